@@ -1,0 +1,67 @@
+"""Intervals and tests that several studies use. An undefined result is None."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from causalrun import _core
+
+Z_95 = 1.959963984540054
+
+
+def wilson(hits: pl.Expr, trials: pl.Expr, name: str) -> list[pl.Expr]:
+    """A share and its 95% Wilson interval, as the columns `name`, `name_lo` and `name_hi`."""
+    n = pl.when(trials > 0).then(trials.cast(pl.Float64))
+    share = hits / n
+    centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
+    half = Z_95 * (n * share * (1 - share) + Z_95**2 / 4).sqrt() / (n + Z_95**2)
+    low, high = (centre - half).clip(0, share), (centre + half).clip(share, 1)
+    return [share.alias(name), low.alias(f"{name}_lo"), high.alias(f"{name}_hi")]
+
+
+def t_p_value(t: pl.Expr, freedom: pl.Expr | float) -> pl.Expr:
+    """The two-sided p-value of Student's t. Infinite `freedom` gives the normal test."""
+    return 2 * _rowwise(_core.t_tail, t.abs(), freedom)
+
+
+def t_critical(freedom: pl.Expr | float, level: pl.Expr | float = 0.95) -> pl.Expr:
+    """How many standard errors a two-sided interval reaches."""
+    return _rowwise(_core.t_quantile, (1 + level) / 2, freedom)
+
+
+def chi_squared_p_value(statistic: pl.Expr, freedom: pl.Expr | float) -> pl.Expr:
+    return _rowwise(_core.chi_squared_tail, statistic, freedom)
+
+
+def mean_test(values: pl.DataFrame, keys: list[str], column: str, name: str) -> pl.DataFrame:
+    """Per group: the mean of `column` as `name`, its 95% t interval, `se`, `n_units` and `p` against zero."""
+    value, mean, error, freedom = pl.col(column), pl.col(name), pl.col("se"), pl.col("n_units") - 1
+    groups = values.group_by(keys, maintain_order=True).agg(
+        value.mean().alias(name), se=value.std() / value.count().sqrt(), n_units=value.count().cast(pl.Int64)
+    )
+    half = t_critical(freedom) * error
+    # Rounding in a fit must not pass for an effect, however steady it is.
+    t = pl.when(mean.abs() > 1e-9).then(mean / error).otherwise(0 * error)
+    return groups.with_columns(
+        (mean - half).alias(f"{name}_lo"), (mean + half).alias(f"{name}_hi"), p=t_p_value(t, freedom)
+    )
+
+
+def benjamini_hochberg(p: pl.Expr) -> pl.Expr:
+    """P-values adjusted for the false discovery rate. Nulls stay null and do not count."""
+    scaled = p * p.count() / p.rank("max")
+    running = scaled.sort_by(p, descending=True, nulls_last=True).cum_min()
+    return running.gather(p.rank("ordinal", descending=True) - 1).clip(upper_bound=1)
+
+
+def _rowwise(function: Callable[[float, float], float], *arguments: pl.Expr | float) -> pl.Expr:
+    def apply(rows: pl.Series) -> pl.Series:
+        pairs, index = np.unique(rows.struct.unnest().to_numpy(), axis=0, return_inverse=True)
+        results = np.array([function(first, second) for first, second in pairs.tolist()], dtype=float)
+        return pl.Series(results[index], nan_to_null=True)
+
+    columns = [
+        (value if isinstance(value, pl.Expr) else pl.lit(value)).cast(pl.Float64) for value in arguments
+    ]
+    return pl.struct(first=columns[0], second=columns[1]).map_batches(apply, pl.Float64, is_elementwise=True)
