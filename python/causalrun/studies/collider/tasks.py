@@ -1,0 +1,79 @@
+"""The 11 tasks, and the 20 queries that ask them of a story.
+
+Every graph has two outer variables and a middle one. In a collider these are the causes and their effect.
+In a fork the middle is the common cause, and a chain runs from outer 1 through the middle to outer 2.
+Tasks keep the collider's names on all three: E is the middle, Ci and Cj are the outer variables.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Graph: TypeAlias = Literal["collider", "fork", "chain"]
+
+MIDDLE = 0
+"""The middle variable's number. The outer variables are 1 and 2."""
+
+LINKS: dict[Graph, tuple[tuple[int, int], ...]] = {
+    "collider": ((1, MIDDLE), (2, MIDDLE)),
+    "fork": ((MIDDLE, 1), (MIDDLE, 2)),
+    "chain": ((1, MIDDLE), (MIDDLE, 2)),
+}
+"""Each graph's arrows, as (cause, effect)."""
+
+
+class Task(NamedTuple):
+    """What is asked and what is known: 1 is present, 0 absent, None unobserved or asked about."""
+
+    name: str
+    letter: str
+    """Its name in the published data."""
+    asked: Literal["E", "Ci"]
+    e: int | None
+    ci: int | None
+    cj: int | None
+
+    @property
+    def label(self) -> str:
+        """Such as `Ci | E=1, Cj=0`."""
+        known = {"E": self.e, "Ci": self.ci, "Cj": self.cj}
+        return f"{self.asked} | " + ", ".join(f"{k}={v}" for k, v in known.items() if v is not None)
+
+
+TASKS = (
+    Task("I", "i", "E", None, 0, 0),
+    Task("II", "j", "E", None, 0, 1),
+    Task("III", "k", "E", None, 1, 1),
+    Task("IV", "d", "Ci", None, None, 1),
+    Task("V", "e", "Ci", None, None, 0),
+    Task("VI", "a", "Ci", 1, None, 1),
+    Task("VII", "b", "Ci", 1, None, None),
+    Task("VIII", "c", "Ci", 1, None, 0),
+    Task("IX", "f", "Ci", 0, None, 1),
+    Task("X", "g", "Ci", 0, None, None),
+    Task("XI", "h", "Ci", 0, None, 0),
+)
+TASK_NAMES = tuple(task.name for task in TASKS)
+
+
+class Query(NamedTuple):
+    """A task with its roles filled."""
+
+    task: Task
+    queried: int | None
+    """Which outer variable is Ci. None for I and III, which treat both alike."""
+
+    @property
+    def target(self) -> int:
+        """The number of the variable asked about."""
+        return MIDDLE if self.task.asked == "E" else self.queried or 1
+
+    @property
+    def observed(self) -> dict[int, int]:
+        """The known states, by variable number."""
+        ci = self.queried or 1
+        known = {MIDDLE: self.task.e, ci: self.task.ci, 3 - ci: self.task.cj}
+        return {variable: state for variable, state in sorted(known.items()) if state is not None}
+
+
+QUERIES = tuple(
+    Query(task, queried) for task in TASKS for queried in ((None,) if task.name in ("I", "III") else (1, 2))
+)
