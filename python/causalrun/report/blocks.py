@@ -37,7 +37,8 @@ class Section:
     title: str
     lead: str
     """The finding, in a plain sentence computed from the data."""
-    blocks: Sequence[Table | Figure | str] = ()
+    blocks: Sequence[Table | Figure | str | None] = ()
+    """None, which a plot with nothing to show returns, is left out."""
 
 
 @dataclass(frozen=True)
