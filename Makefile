@@ -5,7 +5,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 .PHONY: demo test lint
 
 demo: .venv/built
-	$(BIN)/causalrun batch configs/demo.yaml
+	$(BIN)/causalrun batch configs/demo.yaml --out runs/demo
 
 test: lint
 	cargo test --release --quiet

@@ -6,15 +6,33 @@ from typing import TYPE_CHECKING
 from causalrun.errors import InputError
 
 if TYPE_CHECKING:
+    from causalrun.api import analyze, batch, estimate, init, prompts, status
     from causalrun.fitting import fit_means
+    from causalrun.pipeline.compare import compare
+    from causalrun.pipeline.results import Results
 
-__all__ = ["InputError", "fit_means"]
+    __version__: str
+
+__all__ = [
+    "InputError",
+    "Results",
+    "analyze",
+    "batch",
+    "compare",
+    "estimate",
+    "fit_means",
+    "init",
+    "prompts",
+    "status",
+]
 
 # Imported on first use, so that `causalrun --help` loads no numerical library.
-_HOMES = {"fit_means": "fitting"}
+_HOMES = {"Results": "pipeline.results", "compare": "pipeline.compare", "fit_means": "fitting"}
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in __all__:
         raise AttributeError(f"module 'causalrun' has no attribute {name!r}")
-    return getattr(import_module(f"causalrun.{_HOMES[name]}"), name)
+    return getattr(import_module(f"causalrun.{_HOMES.get(name, 'api')}"), name)

@@ -1,6 +1,9 @@
 """The columns that every study's judgments have, whatever their source."""
 
 import polars as pl
+import polars.selectors as cs
+
+from causalrun.labels import shown_name
 
 STATUSES = ("answered", "unparsed", "truncated", "refused", "failed", "pending")
 EXCERPT_LENGTH = 300
@@ -43,3 +46,22 @@ def conform(judgments: pl.DataFrame) -> pl.DataFrame:
         .alias(name)
         for name, kind in COLUMNS.items()
     )
+
+
+def simulated_names(judgments: pl.DataFrame) -> pl.Series:
+    """The names of the simulated agents and of their families."""
+    named = judgments.select("agent", "family", "simulated").unique().filter("simulated")
+    return named["agent"].append(named["family"]).unique()
+
+
+def flag_simulated(frame: pl.DataFrame, simulated: pl.Series) -> pl.DataFrame:
+    """Adds the `simulated` column to a frame about agents, so that the label travels with the numbers."""
+    who = next((name for name in ("agent", "family") if name in frame.columns), None)
+    return frame.with_columns(simulated=pl.col(who).is_in(simulated.implode())) if who else frame
+
+
+def label_simulated(frame: pl.DataFrame, simulated: pl.Series) -> pl.DataFrame:
+    """Writes the label into the names, in every column that names an agent or a family, for display."""
+    labels = {name: shown_name(name, simulated=True) for name in simulated}
+    naming = cs.string() & cs.matches("(^|_)(agent|family)($|_)")
+    return frame.with_columns(naming.replace(labels)) if labels else frame

@@ -29,6 +29,14 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @classmethod
+    def accepts(cls, data: object) -> bool:
+        try:
+            cls.model_validate(data)
+        except ValidationError:
+            return False
+        return True
+
     @model_validator(mode="wrap")
     @classmethod
     def _suggest_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:

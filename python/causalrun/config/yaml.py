@@ -46,20 +46,27 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes. Is this the right file?")
-        _check_size(content)
-        data = yaml.load(content, _Loader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}. Correct the YAML at or just above it.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes. Is this the right file?")
+    data = parse_yaml(content, path)
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected `key: value` lines. `causalrun init` writes an example.")
     return data
+
+
+def parse_yaml(content: bytes, source: Path | str) -> Any:
+    try:
+        _check_size(content)
+        return yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML at or just above it.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source}: not readable as text. Save it as UTF-8.") from None
+    except (ValueError, KeyError, AttributeError):
+        raise InputError(f"{source}: a value does not fit its `!!` tag. Remove the tag.") from None
 
 
 def _check_size(content: bytes) -> None:

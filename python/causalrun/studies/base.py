@@ -68,6 +68,12 @@ class Study(ABC, Generic[DesignT, OptionsT]):
     def read(self, text: str, facts: Mapping[str, Fact], options: OptionsT) -> tuple[Fact, ...] | None:
         """A complete reply's values for `answers`, or None where it is in any doubt."""
 
+    def read_truncated(
+        self, text: str, facts: Mapping[str, Fact], options: OptionsT
+    ) -> tuple[Fact, ...] | None:
+        """The same for a reply that hit the token cap, only where what was cut off cannot matter."""
+        return None
+
     def check(self, options: OptionsT) -> None:
         """Raises InputError for what would stop the analysis, before any money is spent."""
 

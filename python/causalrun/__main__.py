@@ -1,0 +1,3 @@
+from causalrun.cli import main
+
+main()

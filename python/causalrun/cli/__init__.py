@@ -1,0 +1,67 @@
+"""The command line: a thin file for each command, which imports its work only when it runs."""
+
+import io
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from causalrun.errors import InputError
+
+BAD_INPUT = 2
+INCOMPLETE = 3
+
+_COMMANDS = ("init", "prompts", "batch", "status", "analyze", "compare", "meta")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            _stop(BAD_INPUT, *(f"Error: {problem}" for problem in error.problems))
+        except KeyboardInterrupt:
+            _stop(INCOMPLETE, "Interrupted. Nothing received is lost: run the same command to resume.")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            cause = f"Error: {place}{error.strerror or error}."
+            if isinstance(
+                error, FileNotFoundError | FileExistsError | NotADirectoryError | IsADirectoryError
+            ):
+                _stop(BAD_INPUT, f"{cause} Check the path.")
+            _stop(INCOMPLETE, f"{cause} Check disk space and permissions, then run the same command.")
+
+
+def _stop(status: int, *lines: str) -> None:
+    click.echo("\n".join(lines), err=True)
+    sys.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="causalrun", prog_name="causalrun")
+def commands() -> None:
+    """Measure how language models reason about cause and effect, and compare them with people.
+
+    Exit status: 0 complete; 2 bad config or input, nothing sent; 3 incomplete, and the same command resumes.
+    """
+
+
+def main() -> None:
+    # A scheduler's SIGTERM, or a closed terminal, gets the same orderly stop as Ctrl-C, unless under nohup.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and (name != "SIGHUP" or not signal.getsignal(number)):
+            signal.signal(number, signal.default_int_handler)
+    # A log that is not UTF-8 must not fail a run over a Greek letter.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    commands(prog_name="causalrun")

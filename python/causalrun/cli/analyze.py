@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import click
+
+from causalrun.errors import InputError
+
+
+@click.command("analyze")
+@click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="[default: the run folder, or runs/NAME-analysis]"
+)
+@click.option(
+    "--set", "pairs", multiple=True, metavar="KEY=VALUE", help="An `analysis:` setting, such as scale=1."
+)
+def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...]) -> None:
+    """Analyse run folders, tables of judgments or published data.
+
+    Several SOURCES of one study are analysed together. Nothing is sent.
+    """
+    from causalrun.cli.display import Display
+    from causalrun.cli.terminal import show
+    from causalrun.config.yaml import parse_yaml
+    from causalrun.pipeline.analysis import analyze
+
+    settings = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set {pair}: has no value. Write it as KEY=VALUE.")
+        settings[key.strip()] = parse_yaml(value.encode(), f"--set {key}")
+    results = analyze(sources, Display(), out=out, settings=settings)
+    if results.summary:
+        show(results.summary)
+    click.echo(f"Report: {results.report}")

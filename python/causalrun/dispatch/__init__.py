@@ -1,0 +1,1 @@
+"""Workers, limits, retries, the budget and batch jobs. Knows nothing of any study."""

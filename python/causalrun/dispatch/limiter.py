@@ -1,0 +1,103 @@
+"""One quota's calls, spaced evenly and let through in the order they came."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from causalrun.dispatch.pace import Pace
+from causalrun.providers.base import Meter
+
+Use: TypeAlias = Mapping[Meter, float]
+
+CATCH_UP = 0.05
+"""Seconds of lateness that may be made up in a burst. Timers are too coarse to space fast calls singly."""
+SHORTEST_PAUSE = 0.02
+FIRST_PAUSE = 1.0
+"""Where the server gives no hint."""
+LONGEST_PAUSE = 60.0
+
+
+class Limiter:
+    """Keeps to the lowest of the configured limits, those in headers, and the rate that refusals teach."""
+
+    def __init__(self, configured: Use, share: float = 1.0) -> None:
+        """Limits are per minute, for the whole quota, of which this process may use `share`."""
+        self._configured, self._share = configured, share
+        self._stated: Use = {}
+        self._seconds_each: dict[Meter, float] = {}
+        self.counts_tokens = False
+        self._pace = Pace()
+        self._queue = asyncio.Lock()
+        self._waiting = 0
+        self._next = float("-inf")
+        self._paused_from: float | None = None
+        self._paused_until = self._resumed = float("-inf")
+        self._blind_pause = FIRST_PAUSE
+        self._apply()
+
+    def admit(self, now: float, use: Use) -> bool:
+        """Lets a call through if it need not wait. Otherwise, use `wait`."""
+        if self._waiting or now < self._next or self._paused_from is not None:
+            return False
+        self._charge(now, use)
+        return True
+
+    async def wait(self, use: Use) -> float:
+        """The time at which the call was let through."""
+        clock = asyncio.get_running_loop().time
+        self._waiting += 1
+        try:
+            async with self._queue:
+                # A refusal or a settlement can move the time while we sleep.
+                while (delay := max(self._next, self._paused_until) - (now := clock())) > 0:
+                    await asyncio.sleep(min(max(delay, 0.001), 1))
+                if self._paused_from is not None:
+                    self._pace.resume(now, now - self._paused_from)
+                    self._paused_from, self._resumed, self._next = None, now, now
+                self._charge(now, use)
+                return now
+        finally:
+            self._waiting -= 1
+
+    def succeeded(self, seconds: float) -> None:
+        self._pace.succeed(seconds)
+
+    def settle(self, expected: Use, actual: Use) -> None:
+        self._next += self._seconds(actual) - self._seconds(expected)
+
+    def throttled(self, sent: float, now: float, hint: float | None) -> None:
+        """Pauses everyone on the quota, for as long as the server asked."""
+        self._pace.refuse(sent)
+        fresh = self._paused_from is None and sent >= self._resumed
+        if fresh:
+            # Refused on the very first call after a pause: that pause was too short.
+            longer = min(2 * self._blind_pause, LONGEST_PAUSE)
+            self._blind_pause = longer if sent == self._resumed else FIRST_PAUSE
+        pause = self._blind_pause if hint is None else max(hint, SHORTEST_PAUSE)
+        if fresh:
+            self._paused_from, self._paused_until = now, now + pause
+        elif sent + pause > max(self._paused_until, now):
+            # Refused before we knew to pause: the part of its wait that has passed since counts.
+            self._paused_from, self._paused_until = self._paused_from or now, sent + pause
+
+    def state(self, limits: Use) -> None:
+        """Takes in the limits of a response's headers."""
+        if limits and limits != self._stated:
+            if "requests" in limits and limits["requests"] != self._stated.get("requests"):
+                self._pace.adopt(limits["requests"] * self._share / 60)
+            self._stated = limits
+            self._apply()
+
+    def _apply(self) -> None:
+        limits = sorted([*self._configured.items(), *self._stated.items()], key=lambda limit: -limit[1])
+        self._seconds_each = {meter: 60 / (limit * self._share) for meter, limit in limits}
+        self.counts_tokens = bool(self._seconds_each.keys() - {"requests"})
+
+    def _seconds(self, use: Use) -> float:
+        return max([each * use.get(meter, 0) for meter, each in self._seconds_each.items()], default=0)
+
+    def _charge(self, now: float, use: Use) -> None:
+        gap = 1 / self._pace.send(now)
+        if self._seconds_each:
+            gap = max(gap, self._seconds(use))
+        self._next = max(self._next, now - CATCH_UP) + gap

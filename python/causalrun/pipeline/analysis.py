@@ -1,0 +1,75 @@
+"""From judgments to metrics and the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from causalrun.config.settings import Settings
+from causalrun.errors import InputError
+from causalrun.judgments import flag_simulated, label_simulated, simulated_names
+from causalrun.pipeline.accounting import accounting
+from causalrun.pipeline.observer import Observer
+from causalrun.pipeline.results import JUDGMENTS, Results
+from causalrun.pipeline.sources import combine, load_source
+from causalrun.report.blocks import Table
+from causalrun.report.frames import write_frames
+from causalrun.store.files import replacing
+from causalrun.studies.base import Context, Frames, Study
+
+
+def analyze(
+    sources: Sequence[Path | pl.DataFrame],
+    observer: Observer,
+    *,
+    out: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Results:
+    """The first source's analysis settings and seed hold for all."""
+    if not sources:
+        raise InputError("Nothing to analyse. Name a run folder, a table or a study's published data.")
+    with observer.stage("Reading replies"):
+        loaded = [load_source(source, settings) for source in sources]
+        first, judgments = loaded[0], combine(loaded)
+    first.study.check(first.options)
+    if out is None:
+        alone = len(sources) == 1 and first.manifest
+        out = (
+            sources[0]
+            if alone and isinstance(sources[0], Path)
+            else Path("runs", f"{Path(first.name).stem}-analysis")
+        )
+    for source in sources:
+        if isinstance(source, Path) and source.resolve() == (out / JUDGMENTS).resolve():
+            raise InputError(f"{source}: the analysis would overwrite it. Name another folder with --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    with replacing(out / JUDGMENTS) as draft:
+        judgments.write_parquet(draft)
+    return Results(out, *analyze_judgments(first.study, judgments, first.options, first.seed, out, observer))
+
+
+def analyze_judgments(
+    study: Study[Any, Any],
+    judgments: pl.DataFrame,
+    options: Settings,
+    seed: int,
+    folder: Path,
+    observer: Observer,
+) -> tuple[Frames, Table]:
+    """Writes the tables and the report, and returns the tables and the summary."""
+    with observer.stage("Analysing") as progress:
+        frames = study.analyze(judgments, Context(options, seed, progress))
+        simulated = simulated_names(judgments)
+        frames = {name: flag_simulated(frame, simulated) for name, frame in frames.items()}
+        write_frames(frames, folder)
+
+    with observer.stage("Writing the report"):
+        from causalrun.report.write import write_report
+
+        shown = {name: label_simulated(frame, simulated) for name, frame in frames.items()}
+        judgments = label_simulated(judgments, simulated)
+        report = study.report(shown, judgments, Context(options, seed))
+        write_report(replace(report, sections=[*report.sections, accounting(judgments)]), folder)
+    return frames, report.summary

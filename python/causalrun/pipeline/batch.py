@@ -1,0 +1,114 @@
+"""The main job: send what is missing, then derive everything else."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from causalrun.dispatch.budget import allowance
+from causalrun.dispatch.runner import Dispatch
+from causalrun.dispatch.work import Work
+from causalrun.errors import InputError
+from causalrun.pipeline.observer import Observer
+from causalrun.pipeline.plan import Plan, load_plan
+from causalrun.pipeline.prepare import (
+    describe,
+    earlier_manifest,
+    open_lanes,
+    open_ledger,
+    run_folder,
+    sweep_label,
+)
+from causalrun.pipeline.results import Results
+from causalrun.store.holds import held
+from causalrun.store.ledger import Ledger
+from causalrun.store.manifest import Manifest
+from causalrun.store.prompts import Prompts
+from causalrun.store.shards import Shard, claim, gate
+
+
+def batch(
+    config: Path | Mapping[str, Any],
+    observer: Observer,
+    *,
+    out: Path | None = None,
+    sweep: str | None = None,
+    shard: Shard | None = None,
+    analysis: bool = True,
+    retry_failed: bool = False,
+) -> Results:
+    """Raises InputError before anything is sent, and KeyboardInterrupt once what arrived is safe."""
+    plan = load_plan(config)
+    for caution in plan.cautions:
+        observer.note(caution)
+    sweep = sweep_label(plan, sweep)
+    folder, part = run_folder(config, out, sweep), shard or Shard()
+    with _opened(plan, folder, part, sweep) as (manifest, ledger):
+        if ledger.damaged:
+            observer.note(
+                f"Skipped {ledger.damaged:,} damaged lines of the journal; their calls are made again."
+            )
+        lanes = open_lanes(plan, manifest, ledger, part, retry_failed)
+        works = [lane.work for lane in lanes]
+        dispatch = Dispatch(lanes, folder, part, _allowance(plan, folder, ledger, part))
+        with observer.sending(works) as tick:
+            interrupted = dispatch.run(tick)
+        left = sum(work.left for work in works)
+
+        # A shard sees only its part, so the judgments are left to the job that follows all shards.
+        results = Results(folder, left=left, stops=_stops(works))
+        if not shard:
+            results = _derive(plan, manifest, ledger, results, observer, analysis and not interrupted)
+    if interrupted:
+        raise KeyboardInterrupt
+    return results
+
+
+@contextmanager
+def _opened(plan: Plan, folder: Path, shard: Shard, sweep: str | None) -> Iterator[tuple[Manifest, Ledger]]:
+    """The run folder, locked and brought up to date with the plan."""
+    earlier_manifest(plan, folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
+    with claim(folder, shard):
+        prompts = Prompts.write(plan.study.items(plan.design, plan.run.seed), folder / "prompts", shard.tag)
+        with gate(folder):
+            manifest = describe(plan, earlier_manifest(plan, folder), prompts, sweep)
+            manifest.write(folder)
+        yield manifest, open_ledger(plan, manifest, folder, prompts)
+
+
+def _allowance(plan: Plan, folder: Path, ledger: Ledger, shard: Shard) -> float | None:
+    if plan.run.budget is None:
+        return None
+    spent: Counter[Shard] = Counter()
+    spent.update(held(folder))
+    spent.update(ledger.spent)
+    return allowance(plan.run.budget, spent, shard)
+
+
+def _stops(works: list[Work]) -> dict[str, str]:
+    return {work.agent.name: str(work.stop) for work in works if work.stop and work.left}
+
+
+def _derive(
+    plan: Plan, manifest: Manifest, ledger: Ledger, results: Results, observer: Observer, analysis: bool
+) -> Results:
+    # Imported late, so that the first call never waits for polars.
+    from causalrun.pipeline.judge import write_judgments
+
+    with observer.stage("Reading replies") as progress:
+        ledger.refresh()
+        write_judgments(plan.study, plan.options, manifest, ledger, results.folder, progress)
+    if not analysis:
+        return results
+
+    from causalrun.pipeline.analysis import analyze_judgments
+
+    frames, summary = analyze_judgments(
+        plan.study, results.judgments, plan.options, plan.run.seed, results.folder, observer
+    )
+    return Results(results.folder, frames, summary, results.left, results.stops)

@@ -1,0 +1,52 @@
+"""How far a run is, read from its folder alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from causalrun.pipeline.accounting import count_statuses
+from causalrun.pipeline.judge import judge
+from causalrun.pipeline.sources import open_run
+from causalrun.store.holds import held
+from causalrun.store.ledger import State
+from causalrun.store.shards import running
+
+
+@dataclass(frozen=True)
+class Status:
+    study: str
+    running: list[str]
+    """The shards, as `I/N`, that a live process is working on. An unsharded run is `0/1`."""
+    left: int
+    """The calls that `batch` has still to make."""
+    spent: float
+    """US dollars, over all priced replies in the folder, those to earlier settings included."""
+    held: float
+    """Dollars set aside under a budget for calls that may have been billed without a reply."""
+    budget: float | None
+    agents: pl.DataFrame
+    """A row each, with counts by status, tokens and cost."""
+
+
+def status(folder: Path) -> Status:
+    live = running(folder)
+    manifest, study, options, ledger = open_run(folder, {})
+    pieces = [count_statuses(piece) for piece in judge(study, options, manifest, ledger)]
+    counts = pl.concat(pieces).group_by("agent", maintain_order=True).sum()
+    totals = [ledger.totals[agent.fingerprint] for agent in manifest.agents]
+    agents = counts.with_columns(
+        simulated=pl.Series([agent.provider == "simulated" for agent in manifest.agents]),
+        input_tokens=pl.Series([total.input_tokens for total in totals]),
+        output_tokens=pl.Series([total.output_tokens for total in totals]),
+        cost=pl.Series([total.known_cost for total in totals], dtype=pl.Float64),
+    )
+    return Status(
+        study=manifest.study,
+        running=[f"{shard.number}/{shard.total}" for shard in live],
+        left=sum(states.count(state) for states in ledger.states.values() for state in range(State.FAILED)),
+        spent=sum(ledger.spent.values()),
+        held=sum(held(folder).values()),
+        budget=manifest.budget,
+        agents=agents,
+    )

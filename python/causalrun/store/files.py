@@ -1,0 +1,24 @@
+"""Writing a file so that a reader, or a crash, finds the old one or the new one and never a part."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `target` once the block ends without an error."""
+    draft = target.with_name(f".{target.name}.{uuid4().hex}")
+    try:
+        yield draft
+        publish(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def publish(draft: Path, target: Path) -> None:
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    draft.replace(target)
