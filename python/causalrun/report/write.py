@@ -7,15 +7,18 @@ import json
 import warnings
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import jinja2
-import matplotlib
+import matplotlib.figure
 
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
-from causalrun.report.cells import Cells, format_table
+from causalrun.report.cells import format_table
 from causalrun.report.plots.canvas import STYLE
+from causalrun.report.plots.lettering import Lettering, share_font
+from causalrun.store.files import replacing
 
 _INDEX = ".report-files"
 """The checksum of each file that the last report wrote, which tells ours from the user's own."""
@@ -23,24 +26,24 @@ _PIXELS_PER_INCH = 140
 
 
 class _Picture(NamedTuple):
-    uri: str
+    pdf: bytes
+    svg: bytes
     width: int
     height: int
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
 def write_report(report: Report, folder: Path) -> None:
     """Writes report.html, figures/NAME.pdf and .svg, and tables/NAME.tex."""
     blocks = [report.summary, *(block for section in report.sections for block in section.blocks)]
-    files: dict[str, bytes] = {}
-    tables: dict[str, Cells] = {}
-    pictures: dict[str, _Picture] = {}
-    for block in blocks:
-        if isinstance(block, Table):
-            tables[block.name] = cells = format_table(block)
-            files[f"tables/{block.name}.tex"] = latex.tabular(cells, block.name).encode()
-        elif isinstance(block, Figure):
-            pdf, svg, pictures[block.name] = _render(block)
-            files |= {f"figures/{block.name}.pdf": pdf, f"figures/{block.name}.svg": svg}
+    tables = {block.name: format_table(block) for block in blocks if isinstance(block, Table)}
+    files = {f"tables/{name}.tex": latex.tabular(cells, name).encode() for name, cells in tables.items()}
+    pictures = _render([block for block in blocks if isinstance(block, Figure)])
+    for name, picture in pictures.items():
+        files |= {f"figures/{name}.pdf": picture.pdf, f"figures/{name}.svg": picture.svg}
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("causalrun.report"),
         autoescape=True,
@@ -56,18 +59,29 @@ def write_report(report: Report, folder: Path) -> None:
     _replace_files(files, folder)
 
 
-def _render(block: Figure) -> tuple[bytes, bytes, _Picture]:
-    pdf, svg = io.BytesIO(), io.BytesIO()
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+def _render(blocks: list[Figure]) -> dict[str, _Picture]:
+    with (
+        matplotlib.rc_context(STYLE),
+        warnings.catch_warnings(),
+        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+    ):
         # The SVG keeps such text as text, and the reader's own fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = block.draw()
-        # Without dates, the same data gives the same bytes.
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        figure.savefig(svg, format="svg", metadata={"Date": None})
+        figures = {block.name: block.draw() for block in blocks}
+        if letterings := [
+            part for figure in figures.values() for part in figure.artists if isinstance(part, Lettering)
+        ]:
+            share_font(letterings, Path(scratch, "font.ttf"))
+        return {name: _picture(figure) for name, figure in figures.items()}
+
+
+def _picture(figure: matplotlib.figure.Figure) -> _Picture:
+    pdf, svg = io.BytesIO(), io.BytesIO()
+    # Without dates, the same data gives the same bytes.
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    figure.savefig(svg, format="svg", metadata={"Date": None})
     width, height = figure.get_size_inches() * _PIXELS_PER_INCH
-    uri = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-    return pdf.getvalue(), svg.getvalue(), _Picture(uri, round(width), round(height))
+    return _Picture(pdf.getvalue(), svg.getvalue(), round(width), round(height))
 
 
 def _replace_files(files: dict[str, bytes], folder: Path) -> None:
@@ -80,11 +94,9 @@ def _replace_files(files: dict[str, bytes], folder: Path) -> None:
             path.unlink()
     checksums = json.dumps({name: _checksum(content) for name, content in files.items()}).encode()
     for name, content in (files | {_INDEX: checksums}).items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(content)
-        partial.replace(path)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
 
 
 def _checksum(content: bytes) -> str:

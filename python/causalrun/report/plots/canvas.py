@@ -6,20 +6,17 @@ a whole run's time, and a figure made to measure keeps its type one size with 3 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
-from matplotlib.ft2font import LoadFlags
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from causalrun.report.cells import printable
+from causalrun.report.plots.lettering import FONT, TYPE, Label, Lettering, shorten, text_width
 
 Point: TypeAlias = tuple[float, float]
 Dash: TypeAlias = tuple[float, ...]
@@ -30,12 +27,11 @@ MARKERS = "osD^vPX<"
 INK, MUTED, GRID, WASH = "#1c2128", "#59636e", "#dde1e6", "#f4f6f8"
 WIDTH = 490.0
 """The text width of a two-column paper."""
-TYPE = 7.0
 DASHED: Dash = (3.0, 2.0)
 
 STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.sans-serif": [FONT, "Helvetica", "Arial"],
     "font.size": TYPE,
     "text.parse_math": False,
     "text.usetex": False,
@@ -66,14 +62,14 @@ def pen(index: int) -> Pen:
 
 
 class Canvas:
-    """Bottom to top: fills, lines, markers, text. Marks that look alike are drawn in one call."""
+    """Bottom to top: fills, lines from thin to thick, markers, text. Like marks are drawn in one call."""
 
     def __init__(self, width: float = WIDTH) -> None:
         self.width = width
         self._fills: defaultdict[tuple[str, float], list[Sequence[Point]]] = defaultdict(list)
         self._lines: defaultdict[tuple[str, float, Dash], list[Sequence[Point]]] = defaultdict(list)
         self._marks: defaultdict[tuple[Pen, float], list[Point]] = defaultdict(list)
-        self._texts: list[Text] = []
+        self._labels: list[Label] = []
 
     def fill(self, outline: Sequence[Point], colour: str, opacity: float = 1) -> None:
         self._fills[colour, opacity].append([*outline, outline[0]])
@@ -103,19 +99,8 @@ class Canvas:
     ) -> None:
         """One line of text, whose middle is at the height `y`."""
         x, y = (x + 0.35 * size, y) if angle == 90 else (x, y + 0.35 * size)
-        self._texts.append(
-            Text(
-                x,
-                y,
-                printable(text),
-                color=colour,
-                horizontalalignment=align,
-                size=size,
-                rotation=angle,
-                rotation_mode="anchor",
-                parse_math=False,
-            )
-        )
+        if text := printable(text):
+            self._labels.append(Label(x, y, text, align, size, colour, angle))
 
     def legend(self, entries: Sequence[tuple[str, Pen]], left: float = 2, top: float = 0) -> float:
         """Rows of keys, which have a band of the sheet to themselves. Returns where the band ends."""
@@ -147,7 +132,7 @@ class Canvas:
                 linestyle=(0, [length / width for length in dash]) if dash else "-",
                 joinstyle="round",
             )
-            for (colour, width, dash), lines in self._lines.items()
+            for (colour, width, dash), lines in sorted(self._lines.items(), key=lambda item: item[0][1])
         ]
         artists += [
             Line2D(
@@ -163,45 +148,10 @@ class Canvas:
             for (look, size), points in self._marks.items()
         ]
         sheet = Affine2D().scale(1 / 72, -1 / 72).translate(0, height / 72) + figure.dpi_scale_trans
-        for artist in [*artists, *self._texts]:
+        for artist in [*artists, Lettering(self._labels)]:
             artist.set_transform(sheet)
             figure.add_artist(artist)
         return figure
-
-
-def text_width(text: object, size: float = TYPE) -> float:
-    return size * sum(map(_advance, printable(text)))
-
-
-def shorten(text: object, width: float, size: float = TYPE) -> str:
-    """Drops the middle of a text that is too wide, since names differ most at their ends."""
-    whole = printable(text)
-    if text_width(whole, size) <= width + 1e-6:
-        return whole
-    for keep in range(min(len(whole) // 2, int(2 * width / size)), 0, -1):
-        if text_width(short := f"{whole[:keep]}…{whole[-keep:]}", size) <= width:
-            return short
-    return "…"
-
-
-def wrap(text: object, width: float, size: float = TYPE, most: int = 2) -> list[str]:
-    """Breaks a text at spaces into at most `most` lines."""
-    lines: list[str] = []
-    for word in printable(text).split():
-        if lines and (len(lines) == most or text_width(f"{lines[-1]} {word}", size) <= width):
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return [shorten(line, width, size) for line in lines]
-
-
-@cache
-def _advance(character: str) -> float:
-    """A character's width at a size of one point."""
-    font = get_font(findfont("DejaVu Sans"))
-    if not (glyph := font.get_char_index(ord(character))):
-        return 1.1
-    return font.load_glyph(glyph, LoadFlags.NO_SCALE).horiAdvance / font.units_per_EM
 
 
 def _path(lines: list[Sequence[Point]]) -> Path:

@@ -9,20 +9,9 @@ import polars as pl
 
 from causalrun.report.blocks import Figure
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import (
-    DASHED,
-    GRID,
-    INK,
-    MUTED,
-    WASH,
-    WIDTH,
-    Canvas,
-    Pen,
-    pen,
-    shorten,
-    text_width,
-)
+from causalrun.report.plots.canvas import DASHED, GRID, INK, MUTED, WASH, WIDTH, Canvas, Pen, pen
 from causalrun.report.plots.layout import Scale
+from causalrun.report.plots.lettering import shorten, text_width
 
 _GAP = 12
 
@@ -85,7 +74,7 @@ def _draw(
     panels: list[_Panel], rows: list[Any], pens: dict[Any, Pen], keys: list[tuple[str, Pen]], axis: str
 ) -> matplotlib.figure.Figure:
     left = min(max(map(text_width, rows)), 165) + 10
-    columns = layout.columns_for(len(panels), 4)
+    columns = layout.columns_for(len(panels), 5)
     width = min((WIDTH - left + _GAP - 6) / columns - _GAP, 260)
     canvas = Canvas(left + columns * (width + _GAP) - _GAP + 6)
     step = max(10.0, 3.2 * len(pens) + 4) if len(rows) > 12 else max(14.0, 4.5 * len(pens) + 6)

@@ -10,19 +10,8 @@ import matplotlib.figure
 
 from causalrun.report.blocks import Figure
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import (
-    DASHED,
-    INK,
-    MUTED,
-    PALETTE,
-    WASH,
-    WIDTH,
-    Canvas,
-    Pen,
-    Point,
-    text_width,
-    wrap,
-)
+from causalrun.report.plots.canvas import DASHED, INK, MUTED, PALETTE, WASH, WIDTH, Canvas, Pen, Point
+from causalrun.report.plots.lettering import text_width, wrap
 
 _MOST_GRAPHS = 24
 _TYPE = 6.0

@@ -11,8 +11,9 @@ from matplotlib.colors import to_hex
 from causalrun.report.blocks import Figure
 from causalrun.report.cells import number
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import INK, MUTED, WIDTH, Canvas, shorten, text_width
+from causalrun.report.plots.canvas import INK, MUTED, WIDTH, Canvas
 from causalrun.report.plots.layout import TICK_TYPE, Scale
+from causalrun.report.plots.lettering import shorten, text_width
 
 _ROW, _GAP, _SHADES = 12, 12, 40
 _MOST_LABELS = 800

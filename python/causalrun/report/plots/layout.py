@@ -1,17 +1,21 @@
 """Scales, grids and the cutting of long lists, which all plots need."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from causalrun.report.plots.canvas import GRID, MUTED, Canvas, wrap
+from causalrun.report.plots.canvas import GRID, MUTED, Canvas
+from causalrun.report.plots.lettering import TYPE, wrap
+
+Ticks: TypeAlias = list[tuple[float, str]]
+"""Places on the sheet and their labels."""
 
 TICK_TYPE = 6.0
-MOST_ROWS, MOST_SERIES, MOST_PANELS = 60, 8, 42
+MOST_ROWS, MOST_SERIES, MOST_PANELS = 60, 8, 40
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Scale:
         share = min(max((value - self.low) / (self.high - self.low), 0), 1)
         return self.start + share * (self.end - self.start)
 
-    def ticks(self, spacing: float = 24, *, whole: bool = False) -> list[tuple[float, str]]:
+    def ticks(self, spacing: float = 24, *, whole: bool = False) -> Ticks:
         """Round values, at least `spacing` points apart, as places and labels."""
         bins = max(2, min(6, int(abs(self.end - self.start) / spacing)))
         values = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(self.low, self.high)
@@ -48,9 +52,7 @@ def span(values: Iterable[float | None], limits: tuple[float, float] | None = No
     return low - room, high + room
 
 
-def frame_panel(
-    canvas: Canvas, across: Scale, up: Scale, x_ticks: Sequence[tuple[float, str]], *, label_y: bool
-) -> None:
+def frame_panel(canvas: Canvas, across: Scale, up: Scale, x_ticks: Ticks, *, label_y: bool) -> None:
     """Level grid lines, a base line and the tick labels of one panel."""
     for y, label in up.ticks(16):
         canvas.line([(across.start, y), (across.end, y)], GRID, 0.4)
@@ -63,14 +65,14 @@ def frame_panel(
             canvas.text(x, up.start + 7, label, "center", size=TICK_TYPE, colour=MUTED)
 
 
-def title(canvas: Canvas, text: object, left: float, width: float, bottom: float) -> None:
+def title(canvas: Canvas, text: object, left: float, width: float, bottom: float, size: float = TYPE) -> None:
     """A panel's title in one or two lines, which end just above `bottom`."""
-    for index, line in enumerate(reversed(wrap(text, width))):
-        canvas.text(left + width / 2, bottom - 7 - 8.5 * index, line, "center")
+    for index, line in enumerate(reversed(wrap(text, width, size))):
+        canvas.text(left + width / 2, bottom - size * (0.9 + 1.2 * index), line, "center", size=size)
 
 
-def title_height(texts: Iterable[object], width: float) -> float:
-    return 5 + 8.5 * max((len(wrap(text, width)) for text in texts), default=0)
+def title_height(texts: Iterable[object], width: float, size: float = TYPE) -> float:
+    return 5 + 1.2 * size * max((len(wrap(text, width, size)) for text in texts), default=0)
 
 
 def columns_for(count: int, most: int) -> int:
@@ -79,8 +81,11 @@ def columns_for(count: int, most: int) -> int:
 
 
 def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
-    """A column's values in order of appearance. Without a column there is one, nameless level."""
-    return frame[column].unique(maintain_order=True).to_list() if column else [""]
+    """A column's values in order of appearance, or an Enum's own. No column gives one nameless level."""
+    if not column:
+        return [""]
+    found = frame[column].unique(maintain_order=True)
+    return (found.sort() if found.dtype == pl.Enum else found).to_list()
 
 
 def cut(frame: pl.DataFrame, caption: str, most: Mapping[str | None, int]) -> tuple[pl.DataFrame, str]:

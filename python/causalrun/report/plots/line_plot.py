@@ -1,7 +1,8 @@
 """Curves with bands for their intervals, in small multiples on shared scales."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import matplotlib.figure
@@ -9,10 +10,11 @@ import polars as pl
 
 from causalrun.report.blocks import Figure
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import DASHED, INK, MUTED, WIDTH, Canvas, Pen, pen, shorten, text_width
-from causalrun.report.plots.layout import Scale
+from causalrun.report.plots.canvas import DASHED, INK, MUTED, Canvas, Pen, pen
+from causalrun.report.plots.grid import Grid
+from causalrun.report.plots.layout import Scale, Ticks
+from causalrun.report.plots.lettering import shorten, text_width
 
-_LEFT, _GAP = 38, 10
 _DASHES = (DASHED, (1.0, 1.5), (5.0, 1.5, 1.0, 1.5))
 
 
@@ -53,51 +55,41 @@ def lines(
         [*points["value"], reference, *([] if limits else [*points["low"], *points["high"]])], limits
     )
 
+    xs = layout.levels(points, "x")
+    if points["x"].dtype.is_numeric():
+        x_span = layout.span(xs)
+        ticks = partial(Scale.ticks, spacing=20, whole=points["x"].dtype.is_integer())
+    else:
+        x_span, ticks = (-0.5, len(xs) - 0.5), partial(_text_ticks, texts=xs)
+        points = points.with_columns(x=pl.col("x").replace_strict(xs, range(len(xs)), return_dtype=pl.Int64))
+
     def draw() -> matplotlib.figure.Figure:
-        parts = points.partition_by("panel")
-        columns = layout.columns_for(len(parts), 3 if len(parts) <= 9 else 4 if len(parts) <= 20 else 6)
-        width = min((WIDTH - _LEFT - 6 + _GAP) / columns - _GAP, 300)
-        canvas = Canvas(_LEFT + columns * (width + _GAP) - _GAP + 6)
-        top = canvas.legend(keys, _LEFT)
-        heading, height = layout.title_height(layout.levels(points, "panel"), width), min(0.72 * width, 160)
-        for index, part in enumerate(parts):
-            row, column = divmod(index, columns)
-            left, upper = _LEFT + column * (width + _GAP), top + heading + row * (heading + height + 6)
-            up = Scale(*span, upper + height, upper)
-            across, place, ticks = _x_axis(points["x"], left, width)
-            if index + columns < len(parts):
-                ticks = [(at, "") for at, _ in ticks]
-            layout.title(canvas, part["panel"][0], left, width, upper)
-            layout.frame_panel(canvas, across, up, ticks, label_y=column == 0)
+        grid = Grid(layout.levels(points, "panel"), keys)
+        for index, part in enumerate(points.partition_by("panel")):
+            across, up = grid.panel(index, x_span, span, ticks)
             if reference is not None:
-                canvas.line([(left, up(reference)), (left + width, up(reference))], INK, 0.7, DASHED)
+                grid.canvas.line(
+                    [(across.start, up(reference)), (across.end, up(reference))], INK, 0.7, DASHED
+                )
             for (level,), curve in part.group_by("series", maintain_order=True):
-                _curve(canvas, curve, place, up, pens[level])
-        canvas.text(6, (top + heading + up.start) / 2, y[1], "center", angle=90)
-        canvas.text((_LEFT + canvas.width) / 2, up.start + 19, x[1], "center")
-        return canvas.figure(up.start + 27)
+                _curve(grid.canvas, curve.sort("x"), across, up, pens[level])
+        return grid.figure(x[1], y[1])
 
     return Figure(name, caption, draw)
 
 
-def _x_axis(
-    values: pl.Series, left: float, width: float
-) -> tuple[Scale, Callable[[Any], float], list[tuple[float, str]]]:
-    """The scale, where each value goes, and the ticks. Texts are spread evenly, in order of appearance."""
-    found = values.unique(maintain_order=True).to_list()
-    if values.dtype.is_numeric():
-        scale = Scale(*layout.span(found), left, left + width)
-        return scale, scale, scale.ticks(20, whole=values.dtype.is_integer())
-    scale = Scale(-0.5, len(found) - 0.5, left, left + width)
-    places = {value: scale(index) for index, value in enumerate(found)}
-    room = width / len(found)
-    every = math.ceil(min(max(text_width(value, layout.TICK_TYPE) for value in found) + 2, 16) / room)
-    ticks = [(places[value], shorten(value, every * room - 2, layout.TICK_TYPE)) for value in found[::every]]
-    return scale, places.__getitem__, ticks
+def _text_ticks(scale: Scale, texts: list[Any]) -> Ticks:
+    """Labels for evenly spread texts, skipping some where they would touch."""
+    room = (scale.end - scale.start) / len(texts)
+    every = math.ceil(min(max(text_width(text, layout.TICK_TYPE) for text in texts) + 2, 16) / room)
+    return [
+        (scale(index), shorten(texts[index], every * room - 2, layout.TICK_TYPE))
+        for index in range(0, len(texts), every)
+    ]
 
 
-def _curve(canvas: Canvas, curve: pl.DataFrame, place: Callable[[Any], float], up: Scale, look: Pen) -> None:
-    rows = sorted(((place(x), *rest) for _, _, x, *rest in curve.iter_rows()), key=lambda row: row[0])
+def _curve(canvas: Canvas, curve: pl.DataFrame, across: Scale, up: Scale, look: Pen) -> None:
+    rows = [(across(x), *rest) for _, _, x, *rest in curve.iter_rows()]
     band = [(x, up(low), up(high)) for x, _, low, high in rows if low is not None and high is not None]
     if len(band) == 1:
         canvas.line([(band[0][0], end) for end in band[0][1:]], look.colour)
