@@ -1,0 +1,264 @@
+"""The collider study's fits and measures: pooled, per domain and per participant."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+import polars as pl
+
+from causalrun.fitting import GRAPHS, QUERIES, TASKS, describe
+from causalrun.fitting.cells import ENDS, Method, estimate, pseudo_values
+from causalrun.fitting.models import suits
+from causalrun.studies.base import Context, Frames
+from causalrun.studies.collider.cells import CELL, Cells, group, trials
+from causalrun.studies.collider.options import Options
+
+__all__ = ["CELL", "measure", "units"]
+
+T = TypeVar("T")
+
+FEWEST_TASKS = 9
+"""With fewer, a fold has hardly more means than a model has parameters."""
+FRAMES = {"pooled": "metrics", "domain": "domain_fits", "participant": "participant_fits"}
+MEASURES = ["bacs", "mse", "mae", "r2", "loocv_r2", "aic", "bic", "ea", "mv", "mv_signed", "spearman"]
+HEADLINES = ["bacs", "loocv_r2", "ea", "mv_signed", "spearman"]
+
+
+def measure(judgments: pl.DataFrame, people: pl.DataFrame | None, context: Context[Options]) -> Frames:
+    """`metrics` and `profiles`, and `domain_fits` and `participant_fits` where asked for and possible."""
+    options = context.options
+    everything, method = trials(judgments, people), _method(options)
+    levels = {}
+    for level in (level for level in FRAMES if level in options.levels):
+        keys = CELL if level == "pooled" else [*CELL, level]
+        rows = everything if level == "pooled" else everything.drop_nulls(level)
+        if level == "pooled" or len(rows):
+            cells = group(rows, keys, context.seed, by_row=options.resample == "rows")
+            levels[level] = keys, cells, replace(method, resamples=0) if level == "participant" else method
+
+    tally = _Tally(context, sum(_steps(cells.rows, method) for _, cells, method in levels.values()))
+    frames = {}
+    for level, (keys, cells, method) in levels.items():
+        parts = list(_in_groups(estimate, cells, method, tally))
+        grid = cells.table.join(
+            pl.DataFrame({"cognitive_model": method.models}), how="cross", maintain_order="left_right"
+        )
+        fits = _attach(grid, [fit for part in parts for fit in part.fits], "cognitive_model")
+        fits = _finish(_attach(fits, [part.observed for part in parts]), method)
+        frames[FRAMES[level]] = fits.select(*keys, *_columns(method.models))
+        if level == "pooled":
+            predictions = [frame for part in parts for frame in part.predictions]
+            frames["profiles"] = _profiles(fits, cells, [part.task_means for part in parts], predictions)
+    return frames
+
+
+def units(
+    judgments: pl.DataFrame, context: Context[Options], people: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """The headline measures as jackknife pseudo-values, one for each story variant or participant."""
+    cells = group(trials(judgments, people), CELL, context.seed, by_row=False)
+    # Rows that belong to no named unit cannot be paired with those of another cell.
+    cells = Cells(cells.table, cells.rows.drop_nulls("label"))
+    method = replace(_method(context.options), resamples=0)
+    parts = list(_in_groups(pseudo_values, cells, method, _Tally(context, _steps(cells.rows, method))))
+    names = cells.rows.select("cell", pl.col("unit").cast(pl.Int64), "label").unique(maintain_order=True)
+    values = _attach(names.join(cells.table, on="cell", maintain_order="left"), parts, "unit")
+    described = pl.concat_str(
+        "condition",
+        "style",
+        pl.format("temperature {}", "temperature"),
+        pl.col("graph").replace("collider", None),
+        separator=", ",
+        ignore_nulls=True,
+    )
+    return (
+        _complete(values, dict.fromkeys(HEADLINES, pl.Float64))
+        .with_columns(
+            pl.when(~pl.col("summary")).then("spearman").alias("spearman"), cell=described, unit="label"
+        )
+        .unpivot(HEADLINES, index=[*CELL, "cell", "unit"], variable_name="measure")
+        .drop_nulls("value")
+        .select(*CELL, "cell", "measure", "unit", "value")
+    )
+
+
+def _method(options: Options) -> Method:
+    models = tuple(options.cognitive_models)
+    return Method(
+        models, options.huber_delta, options.select_by, options.resamples, options.resample == "rows"
+    )
+
+
+class _Tally:
+    """Progress over several calls to the core."""
+
+    def __init__(self, context: Context[Options], total: int) -> None:
+        self.report, self.total, self.done = context.progress, total, 0
+
+    def __call__(self, steps: int) -> None:
+        if self.report:
+            self.report(self.done + steps, self.total)
+
+
+def _steps(rows: pl.DataFrame, method: Method) -> int:
+    return rows["cell"].n_unique() * (1 + method.resamples)
+
+
+def _in_groups(
+    run: Callable[[pl.DataFrame, str, Method, Callable[[int], None]], T],
+    cells: Cells,
+    method: Method,
+    tally: _Tally,
+) -> Iterator[T]:
+    """Runs together the cells that share a graph and allow the same models."""
+    kinds = cells.table.group_by("graph", "sides_known", "summary", enough=pl.col("n_tasks") >= FEWEST_TASKS)
+    for graph, sides_known, summary, enough, members in (
+        kinds.agg("cell").sort(pl.exclude("cell")).iter_rows()
+    ):
+        rows = cells.rows.filter(pl.col("cell").is_in(members))
+        if len(rows):
+            models = tuple(
+                model for model in method.models if enough and not _obstacle(model, graph, sides_known)
+            )
+            yield run(
+                rows,
+                graph,
+                replace(method, models=models, percentiles=method.percentiles and not summary),
+                tally,
+            )
+            tally.done += _steps(rows, method)
+            tally(0)
+
+
+def _obstacle(model: str, graph: str, sides_known: bool) -> str | None:
+    if not suits(model, graph):
+        return f"Not fitted: this model has two priors, and a {graph} has one root."
+    if describe(model, graph).n_queries > len(TASKS) and not sides_known:
+        return "Not fitted: the data do not say which variable each question asked about."
+    return None
+
+
+def _attach(frame: pl.DataFrame, parts: list[pl.DataFrame], *keys: str) -> pl.DataFrame:
+    if not parts:
+        return frame
+    return frame.join(pl.concat(parts, how="diagonal"), on=["cell", *keys], how="left", maintain_order="left")
+
+
+def _complete(frame: pl.DataFrame, columns: dict[str, type[pl.DataType]]) -> pl.DataFrame:
+    return frame.with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in columns.items() if name not in frame
+    )
+
+
+def _numbers(models: tuple[str, ...]) -> list[str]:
+    parameters = dict.fromkeys(
+        ["b", "m", "p", *(name for model in models for name in describe(model).parameters)]
+    )
+    return [name + end for name in [*parameters, *MEASURES] for end in ENDS]
+
+
+def _columns(models: tuple[str, ...]) -> list[str]:
+    counts = ["n_answered", "n_tasks", "n_units", "resampled_by"]
+    return [
+        "cognitive_model",
+        "selected",
+        "fitted",
+        *counts,
+        *_numbers(models),
+        "wins",
+        "at_bound",
+        "unidentified",
+        "reason",
+    ]
+
+
+def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
+    """Adds what follows from the core's results, and says why anything is missing."""
+    kinds = {"selected": pl.Boolean, "at_bound": pl.String, "unidentified": pl.String}
+    fits = _complete(fits, {**dict.fromkeys([*_numbers(method.models), "wins"], pl.Float64), **kinds})
+    low, high, selected = pl.col("mv_signed_lo"), pl.col("mv_signed_hi"), pl.col("selected")
+    needs_trials = pl.col(name + end for name in ("mae", "spearman") for end in ENDS)
+    fits = fits.with_columns(
+        pl.when(~pl.col("summary")).then(needs_trials).name.keep(),
+        fitted=selected.is_not_null(),
+        selected=pl.when(selected.any().over("cell"))
+        .then(selected.fill_null(False))
+        .otherwise(pl.col("cognitive_model") == method.models[0]),
+        mv=pl.col("mv_signed").abs(),
+        mv_lo=pl.max_horizontal(low, -high).clip(lower_bound=0),
+        mv_hi=pl.max_horizontal(-low, high),
+    )
+    return fits.with_columns(reason=_reason(method))
+
+
+def _reason(method: Method) -> pl.Expr:
+    tasks, fitted, summary = pl.col("n_tasks"), pl.col("fitted"), pl.col("summary")
+    constant = fitted & pl.col("r2").is_null()
+    obstacles = {
+        f"{model} {graph}": obstacle
+        for model in method.models
+        for graph in GRAPHS
+        if (obstacle := _obstacle(model, graph, sides_known=False))
+    }
+    obstacle = pl.format("{} {}", "cognitive_model", "graph").replace_strict(
+        obstacles, default=None, return_dtype=pl.String
+    )
+    unbounded = pl.any_horizontal(
+        pl.col(name).is_not_null() & pl.col(f"{name}_lo").is_null() for name in HEADLINES[1:]
+    )
+    resampled = pl.lit(method.resamples > 0)
+    reasons: list[tuple[pl.Expr, pl.Expr | str]] = [
+        (tasks == 0, "No answers."),
+        (
+            tasks.is_between(1, FEWEST_TASKS - 1),
+            pl.format(f"Too few answers: {{}} of 11 tasks, and a fit needs {FEWEST_TASKS}.", tasks),
+        ),
+        (
+            tasks.is_between(FEWEST_TASKS, len(TASKS) - 1),
+            pl.format("Only {} of 11 tasks have answers.", tasks),
+        ),
+        (~fitted & (tasks >= FEWEST_TASKS), obstacle),
+        (constant, "Every answer is the same, so R² and ρ are undefined."),
+        (
+            fitted & ~constant & pl.col("loocv_r2").is_null(),
+            "Every task has the same mean, so LOOCV R² is undefined.",
+        ),
+        (summary, "From people's summary figures; MAE and ρ need their trials."),
+        (summary & (method.huber_delta is not None), "Huber's loss is taken on each story's means."),
+        ((tasks > 0) & ~pl.col("has_reference"), "No ρ: people did not rate these stories."),
+        (
+            pl.col("has_reference") & ~summary & ~constant & pl.col("spearman").is_null(),
+            "No ρ: the answers, or people's means for them, do not vary.",
+        ),
+        (resampled & (pl.col("n_units") == 1), "No intervals: there is only one unit to resample."),
+        (
+            resampled & (pl.col("n_units") > 1) & unbounded,
+            "Some intervals are missing: too many resamples leave the measure undefined.",
+        ),
+        (pl.col("unidentified").is_not_null(), pl.format("The data do not identify {}.", "unidentified")),
+    ]
+    sentences = [
+        pl.when(case).then(pl.lit(text) if isinstance(text, str) else text) for case, text in reasons
+    ]
+    return pl.concat_str(sentences, separator=" ", ignore_nulls=True).replace("", None)
+
+
+def _profiles(
+    fits: pl.DataFrame, cells: Cells, means: list[pl.DataFrame], predictions: list[pl.DataFrame]
+) -> pl.DataFrame:
+    task = pl.col("query").replace_strict(
+        dict(enumerate(task for task, _ in QUERIES)), return_dtype=pl.String
+    )
+    counts = cells.rows.group_by("cell", task=task).agg(n_answered=pl.sum("weight").cast(pl.Int64))
+    grid = fits.select("cell", *CELL, "cognitive_model", "selected").join(
+        pl.DataFrame({"task": TASKS}), how="cross", maintain_order="left_right"
+    )
+    profiles = _attach(
+        _attach(_attach(grid, [counts], "task"), means, "task"), predictions, "cognitive_model", "task"
+    )
+    numbers = ["observed", "observed_lo", "observed_hi", "predicted", "held_out"]
+    return (
+        _complete(profiles, dict.fromkeys(numbers, pl.Float64))
+        .with_columns(pl.col("n_answered").fill_null(0))
+        .drop("cell")
+    )
