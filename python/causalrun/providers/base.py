@@ -79,6 +79,8 @@ class Provider(ABC):
     def __init__(self, agent: Agent, key: str | None) -> None:
         self.agent = agent
         self.key = key
+        self.max_output = agent.max_tokens
+        """The cap on output tokens that requests carry, if any."""
 
     @abstractmethod
     def body(self, item: Item) -> Json:
@@ -103,3 +105,7 @@ class Provider(ABC):
     def metered_output(self, output: float) -> float:
         """The output tokens that a call counts against a `tokens` limit, if it generates `output`."""
         return output
+
+    def caches(self, item: Item) -> bool:
+        """Whether the item's shared prefix is long enough to be cached, so that one should go first."""
+        return False
