@@ -73,8 +73,15 @@ def test_graphs_draw_loops_and_two_way_edges_with_their_labels():
     places = {label.text: label for label in labels(figure)}
     assert {"stay", "extra", "ring", "alone"} <= set(places)
     assert abs(places["go"].y - places["back"].y) > 8
-    FigureCanvasAgg(figure).draw()
-    assert np.asarray(figure.canvas.buffer_rgba()).min() < 100
+
+
+def test_text_is_drawn_over_shapes():
+    canvas = plots.Canvas(40)
+    canvas.text(20, 10, "name", "center")
+    canvas.box(0, 0, 40, 20, "white")
+    picture = FigureCanvasAgg(canvas.figure(20))
+    picture.draw()
+    assert np.asarray(picture.buffer_rgba()).min() < 128
 
 
 @given(st.text(), st.floats(10, 200))

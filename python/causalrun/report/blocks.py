@@ -16,7 +16,7 @@ class Table:
     """Columns `NAME_lo` and `NAME_hi` show as the interval of `NAME`."""
 
     name: str
-    """The stem of its file in `tables/`."""
+    """The stem of its file in `tables/`. A table with the name of a figure is folded away on the page."""
     caption: str
     frame: pl.DataFrame
     headings: Mapping[str, str] = field(default_factory=dict)

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from causalrun.labels import printable
 from causalrun.report.blocks import Table
 
 MOST_ROWS = 500
 MISSING = "–"
-# Control characters and bidirectional overrides would rearrange a terminal or break an SVG file.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
 _P_VALUE = re.compile(r"(^|_)[pq](_adjusted)?$")
 
 
@@ -52,11 +51,6 @@ def format_table(table: Table, most: int = MOST_ROWS) -> Cells:
         [list(row) for row in zip(*columns, strict=True)],
         [frame.schema[name].is_numeric() for name in names],
     )
-
-
-def printable(text: object) -> str:
-    """One line, with nothing in it that a terminal or a file format would act on."""
-    return _UNPRINTABLE.sub(" ", str(text))
 
 
 def number(value: float | None, decimals: int = 2) -> str:

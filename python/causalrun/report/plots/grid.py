@@ -18,7 +18,7 @@ class Grid:
     def __init__(self, titles: Sequence[object], *legends: Sequence[tuple[str, Pen]]) -> None:
         count = len(titles)
         self._titles = titles
-        self._columns = layout.columns_for(count, 3 if count <= 9 else 4 if count <= 16 else 5)
+        self._columns = layout.columns_for(count, 3 if count <= 9 else 4 if count <= 32 else 5)
         self.is_dense = self._columns > 3
         self.width = min((WIDTH - LEFT - _MARGIN + _GAP) / self._columns - _GAP, 280)
         self.canvas = Canvas(LEFT + self._columns * (self.width + _GAP) - _GAP + _MARGIN)
@@ -27,7 +27,7 @@ class Grid:
             self._top = self.canvas.legend(keys, LEFT, max(self._top - 5, 0))
         self._type = layout.TICK_TYPE if self.is_dense else TYPE
         self._heading = layout.title_height(titles, self.width, self._type)
-        self._height = min(self.width * (0.62 if self.is_dense else 0.72), 160)
+        self._height = min(self.width * (0.56 if self.is_dense else 0.72), 160)
 
     def panel(
         self,

@@ -14,7 +14,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ft2font import LoadFlags
 from matplotlib.text import Text
 
-from causalrun.report.cells import printable
+from causalrun.labels import printable
 
 TYPE = 7.0
 FONT = "DejaVu Sans"
@@ -34,6 +34,8 @@ class Label(NamedTuple):
 
 class Lettering(Artist):
     """All of a figure's labels. They go straight to the renderer, never through the parser for maths."""
+
+    zorder = Text.zorder
 
     def __init__(self, labels: list[Label]) -> None:
         super().__init__()

@@ -1,0 +1,78 @@
+"""The methods paragraphs, which say what this run did rather than what any run might do."""
+
+import polars as pl
+
+from causalrun.judgments import ANSWERED
+from causalrun.studies.base import Context
+from causalrun.studies.collider.options import Options
+from causalrun.studies.collider.report.findings import listed, plural
+from causalrun.studies.collider.statistics import IS_HUMAN
+
+_CRITERIA = {"loocv_r2": "the highest LOOCV R²", "aic": "the lowest AIC", "bic": "the lowest BIC"}
+_UNITS = {
+    "story": "story variants, each with all its questions and repeats",
+    "participant": "participants",
+    "repeat": "repeats",
+    "row": "single judgments",
+}
+
+
+def methods(cells: pl.DataFrame, judgments: pl.DataFrame, context: Context[Options]) -> str:
+    return "\n\n".join([_data(cells, judgments, context.options), _fits(cells, context), _TESTS])
+
+
+def _data(cells: pl.DataFrame, judgments: pl.DataFrame, options: Options) -> str:
+    agents = judgments.filter(~IS_HUMAN)
+    asked = judgments if agents.is_empty() else agents
+    text = (
+        "The tasks are the 11 of Rehder and Waldmann (2017), analysed after Dettki, Wu and Rehder, “Are LLMs "
+        "Biased Like Humans?”. Each asks how likely one of three variables is, given others. The data are "
+        f"{plural(asked.filter(ANSWERED).height, 'usable judgment')} of {asked.height:,}, from "
+        f"{plural(asked['agent'].n_unique(), 'agent')} in {plural(asked['condition'].n_unique(), 'condition')}, "
+        "rescaled to run from 0 to 1."
+    )
+    if simulated := asked.filter("simulated")["agent"].n_unique():
+        text += f" Simulated agents, of which there {'is' if simulated == 1 else 'are'} {simulated:,}, are not language models."
+    if cells.filter(IS_HUMAN).height and agents.height:
+        if options.humans:
+            text += " People's judgments are those of the table named under `humans`."
+        elif agents.height < judgments.height:
+            text += " People's judgments are the rows of the agent “humans” in the same data."
+        else:
+            text += " People's figures are computed from the data of Rehder and Waldmann (2017)."
+    return text
+
+
+def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
+    options = context.options
+    models = list(options.cognitive_models)
+    loss = "least squares" if options.loss == "squared" else f"Huber's loss (δ = {options.huber_delta})"
+    text = (
+        f"For each agent, condition and style, {listed(models, len(models))} {'was' if len(models) == 1 else 'were'} "
+        f"fitted by {loss}. LOOCV R² refits without one task at a time and predicts that task's mean."
+    )
+    if len(models) > 1:
+        text += f" The model with {_CRITERIA[options.select_by]} was selected."
+    if any(model.startswith("logistic") for model in models) and len(models) > 1:
+        text += " Where that is a logistic model, BACS, b, m and p are those of the best model that has them."
+    text += (
+        " Alignment is Spearman's ρ between an agent's judgments and people's means for the same domain, "
+        "polarity and task. EA and MV come from the judgments, not from a fit."
+    )
+    units = [words for unit, words in _UNITS.items() if unit in cells["resampled_by"]]
+    if options.resamples and units:
+        text += (
+            f" Intervals are 95% bootstrap intervals from {options.resamples:,} resamples (seed {context.seed}) of "
+            f"{', or of '.join(units)}."
+        )
+    return text
+
+
+_TESTS = (
+    "Domains are compared by the Kruskal–Wallis test, and pairs of domains and of agents by the Mann–Whitney "
+    "test with the rank-biserial correlation (domain_pairs.csv and agent_pairs.csv). Both are corrected for "
+    "ties and treat judgments as independent. A contrast is the mean difference between cells that differ in "
+    "one factor alone. Its t interval pairs the story variants or participants that the cells share, using "
+    "jackknife pseudo-values for fitted measures. P-values are adjusted by the Benjamini–Hochberg method. Of "
+    "an agent that was run at several temperatures, the figures show the lowest."
+)
