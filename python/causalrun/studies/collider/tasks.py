@@ -62,6 +62,11 @@ class Query(NamedTuple):
     """Which outer variable is Ci. None for I and III, which treat both alike."""
 
     @property
+    def key(self) -> str:
+        """Such as `VI.2`."""
+        return f"{self.task.name}.{self.queried}" if self.queried else self.task.name
+
+    @property
     def target(self) -> int:
         """The number of the variable asked about."""
         return MIDDLE if self.task.asked == "E" else self.queried or 1
