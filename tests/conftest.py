@@ -1,8 +1,12 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.runs import Runs
+from tests.servers import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -15,3 +19,20 @@ def published():
     if not folder:
         pytest.skip("set CAUSALRUN_DATA to the folder of published data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def runs(tmp_path):
+    with closing(Runs(tmp_path)) as found:
+        yield found
+
+
+@pytest.fixture
+def server():
+    with Server() as started:
+        yield started
+
+
+@pytest.fixture
+def no_back_off(monkeypatch):
+    monkeypatch.setattr("causalrun.dispatch.pool._back_off", lambda state: 0.001)

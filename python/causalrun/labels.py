@@ -10,9 +10,9 @@ def shown_name(name: str, *, simulated: bool) -> str:
     return f"{name} (simulated)" if simulated and "simulated" not in name.lower() else name
 
 
-def shown_cost(dollars: float | None) -> str:
+def shown_cost(dollars: float | None, *, simulated: bool = False) -> str:
     if dollars is None:
-        return "unknown"
+        return "none" if simulated else "unknown"
     return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
 
 

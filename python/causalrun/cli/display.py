@@ -40,13 +40,14 @@ class _Gauge:
         until = time.monotonic() if work.left and not work.stop else self._marks[-1][0]
         rate = (work.done - done_then) / max(until - since, 1e-3)
         left = str(timedelta(seconds=round(work.left / rate))) if rate else "?"
+        cost = work.totals.known_cost if work.tariff or work.totals.cost else None
         return {
             "done": f"{work.done:,}/{work.total:,}",
             "calls/s": f"{rate:,.0f}" if rate >= 100 else f"{rate:.1f}",
             "errors": f"{work.errors.total():,}",
             "retries": f"{work.retries + work.throttles:,}",
             "tokens": _short(work.totals.input_tokens + work.totals.output_tokens),
-            "cost": shown_cost(work.totals.known_cost if work.tariff or work.totals.cost else None),
+            "cost": shown_cost(cost, simulated=work.agent.provider == "simulated"),
             "left": "done" if not work.left else "stopped" if work.stop else left,
         }
 

@@ -51,7 +51,7 @@ class HttpCaller:
     ) -> None:
         self._provider, self._session, self._on_limits = provider, session, on_limits
         self._url = URL(provider.url)
-        session.headers.update({"Content-Type": "application/json", **provider.headers})
+        session.headers.update(provider.headers)
         self._responses = 0
 
     async def ask(self, item: Item, repeat: int) -> Reply:

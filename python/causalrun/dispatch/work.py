@@ -17,7 +17,7 @@ from causalrun.store.ledger import Ledger, State
 from causalrun.store.shards import Shard
 
 PROBES = 8
-"""How many calls from all over the study an untried agent starts with. If they all fail, no item is to blame."""
+"""An untried agent starts with calls from all over the study. If they all fail, no one item is to blame."""
 MOST_CHARACTERS_PER_TOKEN = 8
 _SKIP = 255
 

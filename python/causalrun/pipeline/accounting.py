@@ -17,13 +17,20 @@ def count_statuses(judgments: pl.DataFrame) -> pl.DataFrame:
     return judgments.group_by("agent", maintain_order=True).agg(pl.len().alias("rows"), *counts)
 
 
+def with_shown_costs(agents: pl.DataFrame) -> pl.DataFrame:
+    """Turns the columns `cost` and `simulated` into one of text."""
+    rows = agents.select("cost", "simulated").iter_rows()
+    costs = [shown_cost(dollars, simulated=simulated) for dollars, simulated in rows]
+    return agents.with_columns(cost=pl.Series(costs, dtype=pl.String)).drop("simulated")
+
+
 def accounting(judgments: pl.DataFrame) -> Section:
     counts = count_statuses(judgments)
     rows, answered = counts["rows"].sum(), counts["answered"].sum()
     others = [f"{count:,} {status}" for status in STATUSES[1:] if (count := counts[status].sum())]
     lead = f"All {rows:,} rows hold an answer."
     if others:
-        lead = f"{answered:,} of {rows:,} rows hold an answer and were analysed; the rest are {', '.join(others)}."
+        lead = f"{answered:,} of {rows:,} rows hold an answer; the rest are {', '.join(others)}."
     tables = [Table("statuses", "Rows by status.", counts), _usage(judgments), _samples(judgments)]
     return Section("What became of each prompt?", lead, [table for table in tables if len(table.frame)])
 
@@ -31,11 +38,10 @@ def accounting(judgments: pl.DataFrame) -> Section:
 def _usage(judgments: pl.DataFrame) -> Table:
     sums = (pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in (*_TOKENS, "cost"))
     served = pl.col("served_model").drop_nulls().unique(maintain_order=True).head(5).str.join(", ")
-    usage = judgments.group_by("agent", maintain_order=True).agg(served, *sums)
+    usage = judgments.group_by("agent", maintain_order=True).agg(served, *sums, pl.first("simulated"))
     usage = usage.filter(pl.col("input_tokens").is_not_null() | (pl.col("served_model") != ""))
-    costs = pl.Series("cost", [shown_cost(dollars) for dollars in usage["cost"]], pl.String)
     caption = "Tokens and cost in US dollars of the replies analysed here. Output includes thinking."
-    return Table("usage", caption, usage.with_columns(costs))
+    return Table("usage", caption, with_shown_costs(usage))
 
 
 def _samples(judgments: pl.DataFrame) -> Table:

@@ -65,7 +65,7 @@ def open_run(folder: Path, settings: Mapping[str, Any]) -> tuple[Manifest, Study
 
 
 def combine(sources: Sequence[Source]) -> pl.DataFrame:
-    """All judgments as one frame. An agent that would land in another source's cell gets its source's name."""
+    """All judgments in one frame. An agent that would share another source's cell gets its source's name."""
     first, *others = sources
     for source in others:
         if source.study is not first.study:

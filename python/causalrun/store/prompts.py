@@ -40,7 +40,7 @@ class Prompts:
                     digest.update(line)
                     file.write(line)
             path = folder / f"{digest.hexdigest()[:16]}.jsonl"
-            # Other shards may be reading an existing file, and on a network disk replacing it would fail them.
+            # Other shards may be reading the file, and on a network disk replacing it would fail them.
             if not path.exists() or path.stat().st_size != draft.stat().st_size:
                 publish(draft, path)
         finally:
