@@ -95,7 +95,7 @@ def _formatter(values: pl.Series, has_interval: bool) -> Callable[[float], str]:
     size = max((abs(value) for value in values.drop_nulls() if math.isfinite(value)), default=0)
     if values.dtype.is_integer() or size >= 1000:
         decimals = 0
-    elif 1e-6 < size < 0.1:
+    elif 1e-6 < size < 0.05:
         decimals = 3 if size >= 0.01 else 4
     else:
         decimals = 1 if size >= 20 else 2

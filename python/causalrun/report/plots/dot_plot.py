@@ -65,7 +65,7 @@ def _span(
 ) -> tuple[float, float]:
     """One wild interval must not squeeze all the dots together, so it may run off the scale."""
     low, high = layout.span([*points["value"], line], limits)
-    reach = 0 if limits else max(high - low, 0.5)
+    reach = max(high - low, 0.5)
     bounds = pl.concat([points["low"], points["high"]]).clip(low - reach, high + reach)
     return layout.span([*points["value"], *bounds, line], limits)
 

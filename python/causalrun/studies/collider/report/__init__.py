@@ -5,7 +5,7 @@ import polars as pl
 from causalrun.report.blocks import Report, Section, Table
 from causalrun.studies.base import Context, Frames
 from causalrun.studies.collider.options import Options
-from causalrun.studies.collider.report.findings import listed
+from causalrun.studies.collider.report.findings import listed, plural
 from causalrun.studies.collider.report.methods import methods
 from causalrun.studies.collider.report.questions import QUESTIONS
 from causalrun.studies.collider.report.view import HEADINGS, STYLE_ORDER, View, views, with_interval
@@ -28,13 +28,13 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Options]) ->
     return Report(
         f"Causal judgments on the {listed([view.graph for view in graphs])}",
         _summary(graphs),
-        [*sections, _every_cell(cells)],
+        [*sections, _tables(graphs[0], cells)],
         methods(cells, judgments, context),
     )
 
 
 def _summary(graphs: list[View]) -> Table:
-    """A row for each agent. One that has no fit in the main condition and style shows its nearest that has."""
+    """A row for each agent. One with no fit in the main condition and style shows its nearest fit."""
     parts = []
     for view in graphs:
         differs = {key: pl.col(key).ne_missing(view.main[key]) for key in ("condition", "style")}
@@ -51,34 +51,45 @@ def _summary(graphs: list[View]) -> Table:
         ]
     frame = pl.concat(parts).select("agent", *["graph"] * (len(graphs) > 1), "n_answered", *_MEASURES)
     caption = (
-        "Alignment with people (ρ), fit of a small causal model (LOOCV R²), rule-following (BACS), explaining "
-        f"away (EA) and Markov violation (MV).{graphs[0].scope(style=True) if len(graphs) == 1 else ''}"
+        "Alignment with people (ρ), fit of a small causal model (LOOCV R²), rule-following (BACS), "
+        "explaining away (EA) and Markov violation (MV)."
     )
+    if len(graphs) == 1:
+        caption += graphs[0].scope(style=True)
     if any(view.graph != "collider" for view in graphs):
         caption += " On a fork or chain, EA (VIII − VI) should be 0 and MV (|IV − V|) should not."
     return Table("summary", caption, frame, HEADINGS)
 
 
-def _every_cell(cells: pl.DataFrame) -> Section:
-    varying = [
-        key
-        for key in ("graph", "condition", "style", "temperature")
-        if cells.filter(~IS_HUMAN)[key].n_unique() > 1
-    ]
+def _tables(view: View, cells: pl.DataFrame) -> Section:
+    agents = cells.filter(~IS_HUMAN | IS_HUMAN.all())
+    keys = ["graph"] * (cells["graph"].n_unique() > 1)
+    keys += [key for key in ("condition", "style", "temperature") if agents[key].n_unique() > 1]
     fitted, unfitted = cells.filter("fitted"), cells.filter(~pl.col("fitted"))
-    lead = f"{fitted.height:,} of {cells.height:,} cells could be fitted. A cell is one agent in one condition and style."
-    results = fitted.select(
-        "agent", *varying, "n_answered", "cognitive_model", *with_interval(*_MEASURES, "mae")
-    )
-    gaps = unfitted.select("agent", *varying, "n_answered", "reason")
-    caption = "Every fitted cell with its selected model and 95% intervals. metrics.csv has every model and measure."
+    tables = [
+        Table(
+            "agents",
+            f"Each agent's measures with 95% intervals.{view.scope(style=True)}",
+            view.compared.filter(pl.col("n_answered") > 0).select("agent", *with_interval(*_MEASURES, "mae")),
+            HEADINGS,
+        ),
+        Table(
+            "cells",
+            "Every fitted cell with its selected model. metrics.csv has every model, measure and interval.",
+            fitted.select("agent", *keys, "n_answered", "cognitive_model", *_MEASURES),
+            HEADINGS,
+        ),
+        Table(
+            "unfitted",
+            "The cells that have no fit, and why.",
+            # The sentences after the first only follow from it.
+            unfitted.select("agent", *keys, "n_answered", pl.col("reason").str.replace(r"\. .*", ".")),
+            HEADINGS,
+        ),
+    ]
     return Section(
         "All agents and conditions",
-        lead,
-        [
-            Table("agents", caption, results, HEADINGS) if results.height else None,
-            Table("unfitted", "The cells that have no fit, and why.", gaps, HEADINGS)
-            if gaps.height
-            else None,
-        ],
+        f"{fitted.height:,} of {plural(cells.height, 'cell')} could be fitted. "
+        "A cell is one agent in one condition and style.",
+        [table for table in tables if table.frame.height],
     )

@@ -8,10 +8,12 @@ import polars as pl
 from causalrun.report.blocks import Figure
 from causalrun.report.cells import number
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import INK, MARKERS, MUTED, PALETTE, Pen
+from causalrun.report.plots.canvas import GRID, INK, MUTED, PALETTE, Pen
 from causalrun.report.plots.grid import Grid
 from causalrun.studies.collider.report.view import STYLE_ORDER, View
+from causalrun.studies.collider.statistics import placed
 
+_SHAPES = "o^DvPX"
 _PEOPLE = Pen(INK, "*", None)
 
 
@@ -19,27 +21,22 @@ def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
     """`ranked` holds the agents' rows of `robustness`, in the order of their panels."""
     caption = (
         "Each agent's conditions, joined to their centre: colour is the condition and shape the style. The "
-        "tighter the cluster, the more robust the agent. The number in a panel is its spread, and a LOOCV R² "
-        "below zero is drawn at zero."
+        "tighter the cluster, the more robust the agent. A LOOCV R² below zero is drawn at zero."
     )
     ranked, caption = layout.cut(ranked, caption, {"agent": layout.MOST_PANELS})
-    cells = view.agents.join(ranked, on="agent", how="semi").drop_nulls(["bacs", "loocv_r2"])
+    cells = placed(view.cells).join(ranked, on="agent", how="semi", maintain_order="left")
     if cells.is_empty():
         return None
     is_main = pl.col("condition").eq_missing(view.main["condition"])
     cells, caption = layout.cut(cells.sort(~is_main, "condition"), caption, {"condition": len(PALETTE)})
     cells, caption = layout.cut(
-        cells.sort(STYLE_ORDER, maintain_order=True), caption, {"style": len(MARKERS)}
+        cells.sort(STYLE_ORDER, maintain_order=True), caption, {"style": len(_SHAPES)}
     )
     colours = dict(zip(layout.levels(cells.sort(~is_main, "condition"), "condition"), PALETTE, strict=False))
-    markers = dict(zip(layout.levels(cells, "style"), "o^sDvPX<", strict=False))
-    people = (
-        [(view.people["bacs"], view.people["loocv_r2"])]
-        if view.people.get("loocv_r2") and view.people["bacs"] is not None
-        else []
-    )
+    markers = dict(zip(layout.levels(cells, "style"), _SHAPES, strict=False))
+    people = view.people_cell.select("bacs", pl.col("loocv_r2").clip(0)).drop_nulls().rows()
     bacs_span = layout.span([*cells["bacs"], *(bacs for bacs, _ in people)], (0, 1))
-    fit_span = layout.span([*cells["loocv_r2"].clip(0), *(max(fit, 0) for _, fit in people)], (0.5, 1))
+    fit_span = layout.span([*cells["loocv_r2"].clip(0), *(fit for _, fit in people)], (0.5, 1))
     by_agent: dict[str, list[dict[str, Any]]] = {}
     for cell in cells.select("agent", "condition", "style", "bacs", pl.col("loocv_r2").clip(0)).to_dicts():
         by_agent.setdefault(cell["agent"], []).append(cell)
@@ -53,8 +50,15 @@ def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
         )
         for index, agent in enumerate(ranked.iter_rows(named=True)):
             across, up = grid.panel(index, bacs_span, fit_span)
+            for x, _ in across.ticks():
+                grid.canvas.line([(x, up.start), (x, up.end)], GRID, 0.4)
             grid.canvas.text(
-                across.end - 1, up.start - 8, number(agent["spread"]), "right", size=6, colour=MUTED
+                across.end - 1,
+                up.start - 8,
+                f"spread {number(agent['spread'])}",
+                "right",
+                size=6,
+                colour=MUTED,
             )
             grid.canvas.marks([(across(bacs), up(fit)) for bacs, fit in people], _PEOPLE, 7)
             centre = across(agent["mean_bacs"]), up(agent["mean_loocv_r2"])

@@ -27,13 +27,14 @@ def alignment(view: View) -> str:
 
     def named(cell: dict[str, Any]) -> str:
         style = f" with {style_phrase(cell['style'])}" if len(view.styles) > 1 else ""
-        return f"{cell['agent']}{style} (ρ = {number(cell['spearman'], 3)})"
+        return f"{cell['agent']}{style} at ρ = {number(cell['spearman'], 3)}"
 
     ranked = cells.sort(STYLE_ORDER, "style", -pl.col("spearman"), maintain_order=True)
     leaders = [named(cell) for cell in ranked.unique("style", keep="first", maintain_order=True).to_dicts()]
     if cells["agent"].n_unique() == 1:
         return f"The judgments closest to people's come from {named(best)}, the furthest from {named(worst)}."
-    return f"Closest to people {'is' if len(leaders) == 1 else 'are'} {listed(leaders)}. Furthest is {named(worst)}."
+    verb = "is" if len(leaders) == 1 else "are"
+    return f"Closest to people {verb} {listed(leaders)}. Furthest is {named(worst)}."
 
 
 def fit(view: View) -> str:
@@ -53,10 +54,11 @@ def rules(view: View) -> str:
         return "No agent has a fit with a causal strength and a leak, so there is no BACS to report."
     if (people := view.people.get("bacs")) is None:
         return _range(view, cells, "bacs", "BACS")
-    stricter = _count(cells, pl.col("bacs") > people)
+    has_intervals = cells["bacs_lo"].count() > 0
+    stricter = _count(cells, pl.col("bacs_lo" if has_intervals else "bacs") > people)
     return (
-        f"Rule-following is stricter than people's for {stricter}{_styled(view)}. "
-        f"{_range(view, cells, 'bacs', 'BACS')}"
+        f"Rule-following is {'clearly ' * has_intervals}stricter than people's for {stricter}"
+        f"{_styled(view)}. {_range(view, cells, 'bacs', 'BACS')}"
     )
 
 
@@ -85,8 +87,9 @@ def screening_off(view: View) -> str:
         return "No agent answered the tasks that test the Markov condition."
     violating = _count(cells, pl.col("ea").abs() > SMALL_MV + 1e-9)
     return (
-        f"There is nothing to explain away in this graph. The Markov condition is violated (tasks VIII and VI "
-        f"differ by more than {SMALL_MV}) by {violating}{_styled(view)}{_people(view, 'ea', 'difference')}."
+        "There is nothing to explain away in this graph. The Markov condition is violated (tasks VIII and "
+        f"VI differ by more than {SMALL_MV}) by {violating}{_styled(view)}"
+        f"{_people(view, 'ea', 'difference')}."
     )
 
 
@@ -98,11 +101,12 @@ def robustness(ranked: pl.DataFrame) -> str:
     tested = ranked.filter(pl.col("n_cells") >= least)
     worst, best = _extremes(tested, "spread")
     if _same(best, worst, "spread"):
-        return f"{_who(tested)} spread over conditions and styles is {number(best['spread'], 3)}, where 0 is no change."
+        return f"{_who(tested)} spread over conditions is {number(best['spread'], 3)}, where 0 is no change."
     among = f"Of the agents fitted in {least} or more cells, the" if tested.height < ranked.height else "The"
     return (
-        f"{among} steadiest over conditions and styles is {best['agent']} (spread {number(best['spread'], 3)}), "
-        f"and the least steady is {worst['agent']} ({number(worst['spread'], 3)})."
+        f"{among} steadiest over conditions is {best['agent']}, with a spread of "
+        f"{number(best['spread'], 3)}. The least steady is {worst['agent']}, with "
+        f"{number(worst['spread'], 3)}."
     )
 
 
@@ -112,18 +116,22 @@ def contrast(rows: pl.DataFrame, names: dict[str, str]) -> str:
     tested = rows.drop_nulls("p_adjusted")
     if tested.is_empty():
         return f"There are too few stories or participants to test the effect of {factor}."
-    agents = tested["agent"].n_unique()
     clear = tested.filter(pl.col("p_adjusted") < LEVEL)
     moves = []
     for verb, sign in (("raises", 1), ("lowers", -1)):
         moved = clear.filter(sign * pl.col("difference") > 0)
-        counts = {name: moved.filter(measure=measure).height for measure, name in names.items()}
-        if parts := [name + f" for {count:,}" * (agents > 1) for name, count in counts.items() if count]:
-            moves.append(f"{verb} {listed(parts)}")
-    who = f"Among {agents:,} agents" if agents > 1 else f"For {tested['agent'][0]}"
-    return (
-        f"{who}, {factor} {'; it '.join(moves) or 'clearly changes no measure'} (adjusted p below {LEVEL})."
-    )
+        by_agents: dict[tuple[str, ...], list[str]] = {}
+        for measure, name in names.items():
+            if agents := tuple(moved.filter(measure=measure)["agent"]):
+                by_agents.setdefault(agents, []).append(name)
+        parts = [
+            f"{listed(measures)} for {agents[0] if len(agents) == 1 else len(agents)}"
+            for agents, measures in by_agents.items()
+        ]
+        moves += [f"{verb} {listed(parts)}"] if parts else []
+    effects = "; it ".join(moves) or "has no clear effect on any measure"
+    who = plural(tested["agent"].n_unique(), "agent")
+    return f"With {who} tested, {factor} {effects} (adjusted p below {LEVEL})."
 
 
 def domains(view: View) -> str | None:
@@ -131,9 +139,10 @@ def domains(view: View) -> str | None:
     if cells.is_empty():
         return None
     lowest = cells.row(0, named=True)
+    differing = _count(cells, pl.col("domain_p_adjusted") < LEVEL)
     return (
-        f"Judgments differ between domains for {_count(cells, pl.col('domain_p_adjusted') < LEVEL)}{_styled(view)} "
-        f"(Kruskal–Wallis). The lowest adjusted p is {p_value(lowest['domain_p_adjusted'])}, for {lowest['agent']}."
+        f"Judgments differ between domains for {differing}{_styled(view)} (Kruskal–Wallis). "
+        f"The lowest adjusted p is {p_value(lowest['domain_p_adjusted'])}, for {lowest['agent']}."
     )
 
 
@@ -170,7 +179,8 @@ def _count(cells: pl.DataFrame, condition: pl.Expr) -> str:
     hits = cells.filter(condition).height
     if cells.height == 1:
         return str(cells["agent"][0]) if hits else "no agent"
-    return f"{'none' if hits == 0 else f'{hits:,}'} of {'the ' * (hits == 0)}{cells.height:,} agents"
+    share = "all" if hits == cells.height else f"{hits:,} of" if hits else "none of the"
+    return f"{share} {cells.height:,} agents".replace("all 2 ", "both ")
 
 
 def plural(count: int, noun: str) -> str:

@@ -25,14 +25,14 @@ def _data(cells: pl.DataFrame, judgments: pl.DataFrame, options: Options) -> str
     agents = judgments.filter(~IS_HUMAN)
     asked = judgments if agents.is_empty() else agents
     text = (
-        "The tasks are the 11 of Rehder and Waldmann (2017), analysed after Dettki, Wu and Rehder, “Are LLMs "
-        "Biased Like Humans?”. Each asks how likely one of three variables is, given others. The data are "
-        f"{plural(asked.filter(ANSWERED).height, 'usable judgment')} of {asked.height:,}, from "
-        f"{plural(asked['agent'].n_unique(), 'agent')} in {plural(asked['condition'].n_unique(), 'condition')}, "
-        "rescaled to run from 0 to 1."
+        "The tasks are the 11 of Rehder and Waldmann (2017), analysed after Dettki, Wu and Rehder, “Are "
+        "LLMs Biased Like Humans?”. Each asks how likely one of three variables is, given others. The data "
+        f"are {plural(asked.filter(ANSWERED).height, 'usable judgment')} of {asked.height:,}, rescaled to "
+        f"run from 0 to 1, from {plural(asked['agent'].n_unique(), 'agent')} in "
+        f"{plural(asked['condition'].n_unique(), 'condition')}."
     )
-    if simulated := asked.filter("simulated")["agent"].n_unique():
-        text += f" Simulated agents, of which there {'is' if simulated == 1 else 'are'} {simulated:,}, are not language models."
+    if asked["simulated"].any():
+        text += " An agent marked as simulated is a program that follows a set rule, not a language model."
     if cells.filter(IS_HUMAN).height and agents.height:
         if options.humans:
             text += " People's judgments are those of the table named under `humans`."
@@ -48,8 +48,9 @@ def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
     models = list(options.cognitive_models)
     loss = "least squares" if options.loss == "squared" else f"Huber's loss (δ = {options.huber_delta})"
     text = (
-        f"For each agent, condition and style, {listed(models, len(models))} {'was' if len(models) == 1 else 'were'} "
-        f"fitted by {loss}. LOOCV R² refits without one task at a time and predicts that task's mean."
+        f"Each agent's judgments in each condition and style were fitted by {loss} with "
+        f"{listed(models, len(models))}. LOOCV R² refits without one task at a time and predicts that "
+        "task's mean."
     )
     if len(models) > 1:
         text += f" The model with {_CRITERIA[options.select_by]} was selected."
@@ -62,8 +63,8 @@ def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
     units = [words for unit, words in _UNITS.items() if unit in cells["resampled_by"]]
     if options.resamples and units:
         text += (
-            f" Intervals are 95% bootstrap intervals from {options.resamples:,} resamples (seed {context.seed}) of "
-            f"{', or of '.join(units)}."
+            f" Intervals are 95% bootstrap intervals from {options.resamples:,} resamples "
+            f"(seed {context.seed}) of {', or of '.join(units)}."
         )
     return text
 

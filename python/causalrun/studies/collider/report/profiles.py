@@ -29,6 +29,7 @@ _TITLES = {
     "fork": ("Inferring the cause", "Cause unknown", "Cause present", "Cause absent"),
     "chain": ("Inferring the middle", "Middle unknown", "Middle present", "Middle absent"),
 }
+_STATES = {1: "present", 0: "absent", None: "unknown", "?": "asked about"}
 _NODES = {
     "collider": {1: -9 - 7j, 2: 9 - 7j, MIDDLE: 8j},
     "fork": {1: -9 + 8j, 2: 9 + 8j, MIDDLE: -7j},
@@ -44,15 +45,15 @@ def overview(view: View) -> Figure | None:
     if not profiles:
         return None
     caption = (
-        "Mean judgment on each task (marks, with 95% intervals) and the fitted model (lines). In a glyph, a "
-        "filled node is known to be present, a crossed one known to be absent, a faint one unknown, and ? is "
-        f"the one asked about.{view.scope(style=True)}"
+        "Mean judgment on each task (marks, with 95% intervals) and the fitted model (lines). The glyph "
+        f"under a task shows what is known and what is asked.{view.scope(style=True)}"
     )
     coloured = list(profiles)
     if len(profiles) > _MOST_COLOURED:
         fitted = sample.drop_nulls("loocv_r2")["agent"].to_list() or coloured
         coloured = list(dict.fromkeys([fitted[0], fitted[len(fitted) // 2], fitted[-1]]))
-        caption += " The agents with the highest, middle and lowest LOOCV R² are in colour. Grey lines are the others' means."
+        caption += " The agents with the highest, middle and lowest LOOCV R² are in colour."
+        caption += " Grey lines are the others' means."
     if ranked.height > _MOST_FAINT:
         caption += f" Only {_MOST_FAINT} of {ranked.height:,} agents are shown, evenly spread by fit."
     drawn = [(agent, profiles.pop(agent), pen(index)) for index, agent in enumerate(coloured)]
@@ -84,7 +85,11 @@ def overview(view: View) -> Figure | None:
             _profile(canvas, rows, shifted, up, look, 4.2)
         for task in TASKS:
             _glyph(canvas, task, view.graph, complex(across(_PLACES[task.name]), up.start + 27))
-        return canvas.figure(up.start + 43)
+        for index, (state, meaning) in enumerate(_STATES.items()):
+            x = WIDTH / 2 - 90 + 62 * index
+            _node(canvas, x, up.start + 52, state)
+            canvas.text(x + 8, up.start + 52, meaning, colour=MUTED)
+        return canvas.figure(up.start + 59)
 
     return Figure(f"profiles{view.suffix}", caption, draw)
 
@@ -170,18 +175,16 @@ def _glyph(canvas: Canvas, task: Task, graph: Graph, centre: complex) -> None:
     for cause, effect in LINKS[graph]:
         step = (nodes[effect] - nodes[cause]) / abs(nodes[effect] - nodes[cause])
         arrow(canvas, [nodes[cause] + 4.6 * step, nodes[effect] - 4.8 * step], Pen(MUTED), head=3, width=0.6)
-    asked = MIDDLE if task.asked == "E" else 1
-    for variable, state in {MIDDLE: task.e, 1: task.ci, 2: task.cj}.items():
-        x, y = nodes[variable].real, nodes[variable].imag
-        is_unknown = state is None and variable != asked
-        canvas.marks(
-            [(x, y)], Pen("#b4bcc4" if is_unknown else INK, "o", hollow=state != 1), 8.6 if state == 1 else 8
-        )
-        if variable == asked or state == 0:
-            canvas.text(
-                x,
-                y - 0.3 * (state == 0),
-                "?" if variable == asked else "×",
-                "center",
-                size=6.5 if variable == asked else 8,
-            )
+    states = {MIDDLE: task.e, 1: task.ci, 2: task.cj, MIDDLE if task.asked == "E" else 1: "?"}
+    for variable, place in nodes.items():
+        _node(canvas, place.real, place.imag, states[variable])
+
+
+def _node(canvas: Canvas, x: float, y: float, state: object) -> None:
+    canvas.marks(
+        [(x, y)], Pen(_GREY if state is None else INK, "o", hollow=state != 1), 8.6 if state == 1 else 8
+    )
+    if state == 0:
+        canvas.text(x, y - 0.3, "×", "center", size=8)
+    elif state == "?":
+        canvas.text(x, y, "?", "center", size=6.5)

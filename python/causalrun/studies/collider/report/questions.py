@@ -44,13 +44,11 @@ def rules(view: View) -> Answer:
         "BACS is the causes' mean strength m less the leak b. At 1, an agent takes the stated causes to be "
         "certain and the only ones. Lower values leave room for causes that the story does not name."
     )
-    parameters = (
-        _with_people(view)
-        .filter("fitted")
-        .sort("bacs", descending=True, nulls_last=True, maintain_order=True)
+    parameters = view.compared.filter("fitted").sort(
+        "bacs", descending=True, nulls_last=True, maintain_order=True
     )
     return findings.rules(view), [
-        _dots(view, "rules", caption, {"bacs": "BACS", "m": "Strength m", "b": "Leak b"}),
+        _dots(view, "rules", caption, {"bacs": "BACS", "m": "Strength m", "b": "Leak b"}, (0, 1)),
         _table(
             view,
             "parameters",
@@ -63,18 +61,18 @@ def rules(view: View) -> Answer:
 def biases(view: View) -> Answer:
     if view.graph != "collider":
         caption = (
-            "Once the middle variable is known, one end should say nothing about the other, so task VIII less "
+            "Once the middle is known, one end should say nothing about the other, so task VIII less "
             "VI should be zero. While it is unknown the ends are dependent, and IV less V should be positive."
         )
         values = {"ea": "VIII − VI (0 is normative)", "mv_signed": "IV − V"}
-        return findings.screening_off(view), [_dots(view, "biases", caption, values)]
+        return findings.screening_off(view), [_dots(view, "biases", caption, values, (0, 0.1))]
     caption = (
-        "Explaining away (EA, task VIII less VI) is how much less likely a cause seems once the other cause "
-        "accounts for the effect. Markov violation (MV, the gap between tasks IV and V) is how much one cause "
-        "is taken to say about the other, which should be nothing."
+        "Explaining away (EA, task VIII less VI) is how much less likely a cause seems once the other "
+        "accounts for the effect. Markov violation (MV, the gap between tasks IV and V) is how much one "
+        "cause is taken to say about the other, which should be nothing."
     )
     return findings.biases(view), [
-        _dots(view, "biases", caption, {"ea": "Explaining away", "mv": "Markov violation"})
+        _dots(view, "biases", caption, {"ea": "Explaining away", "mv": "Markov violation"}, (0, 0.1))
     ]
 
 
@@ -112,7 +110,9 @@ QUESTIONS = {
 }
 
 
-def _dots(view: View, name: str, caption: str, values: dict[str, str]) -> Figure | None:
+def _dots(
+    view: View, name: str, caption: str, values: dict[str, str], limits: tuple[float, float] | None = None
+) -> Figure | None:
     """Agents by their first value in the main style, and people as a line."""
     first = pl.col(next(iter(values)))
     in_main_style = first.filter(pl.col("style").eq_missing(view.main["style"])).first().over("agent")
@@ -123,9 +123,13 @@ def _dots(view: View, name: str, caption: str, values: dict[str, str]) -> Figure
         maintain_order=True,
     )
     people = {column: view.people.get(column) for column in values}
+    if cells[f"{next(iter(values))}_lo"].count():
+        caption += " Bars are 95% intervals."
+    if view.people.get("fitted") and view.people["mae"] is None and {"mae", "spearman"} & set(values):
+        caption += " People's own ρ and MAE need their single trials, which the setting `humans` names."
     return plots.dots(
         name + view.suffix,
-        f"{caption} Bars are 95% intervals.{view.scope()}",
+        caption + view.scope(),
         cells.with_columns(
             pl.col("style")
             .fill_null("no style")
@@ -135,6 +139,7 @@ def _dots(view: View, name: str, caption: str, values: dict[str, str]) -> Figure
         series="style" if len(view.styles) > 1 else None,
         reference=people,
         reference_label="people",
+        limits=limits,
     )
 
 
@@ -142,25 +147,22 @@ def _table(view: View, name: str, caption: str, frame: pl.DataFrame) -> Table | 
     return Table(name + view.suffix, caption, frame, HEADINGS) if frame.height else None
 
 
-def _with_people(view: View) -> pl.DataFrame:
-    return pl.concat([view.people_cell, view.headline])
-
-
 def _model_comparison(view: View) -> list[Table | Figure | str | None]:
-    ranked = _with_people(view).sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
+    ranked = view.compared.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
     fits = view.rows_of("metrics", ranked).filter("fitted")
-    if fits["cognitive_model"].n_unique() < 2:
+    if fits["cognitive_model"].n_unique() < 2 or not view.headline["fitted"].any():
         return []
     winners = (
         fits.filter("selected")["cognitive_model"]
         .value_counts()
         .sort("count", "cognitive_model", descending=True)
     )
-    counts = [f"{model} for {count:,}" for model, count in winners.iter_rows()]
+    shares = [f"{model} ({findings.plural(count, 'time')})" for model, count in winners.iter_rows()]
+    who = "the agents and people" if view.people else "the agents"
     values = {"loocv_r2": "LOOCV R²", "wins": "Share of resamples won"}
     scope = view.scope(style=True)
     return [
-        f"Among the agents{' and people' * bool(view.people)}, the selected model is {findings.listed(counts, 10)}.",
+        f"For {who}, the selection falls on {findings.listed(shares, len(shares))}.",
         plots.dots(
             "models" + view.suffix,
             f"The cognitive models side by side, and how often each one is selected in a resample.{scope}",

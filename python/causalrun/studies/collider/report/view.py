@@ -103,6 +103,11 @@ class View:
         return self.shown.filter(pl.col("style").eq_missing(self.main["style"]))
 
     @cached_property
+    def compared(self) -> pl.DataFrame:
+        """People, then the headline cells."""
+        return pl.concat([self.people_cell, self.headline])
+
+    @cached_property
     def styles(self) -> list[str | None]:
         return self.shown.sort(STYLE_ORDER, "style")["style"].unique(maintain_order=True).to_list()
 

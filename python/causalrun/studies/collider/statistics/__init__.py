@@ -58,6 +58,13 @@ def selected(metrics: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def placed(cells: pl.DataFrame) -> pl.DataFrame:
+    """The cells that count towards robustness. One that lost most of its answers would add only noise."""
+    answers = pl.col("n_answered")
+    fitted = cells.drop_nulls(["bacs", "loocv_r2"]).filter(TURN == 1)
+    return fitted.filter(2 * answers >= answers.median().over("agent", "graph"))
+
+
 def robustness(cells: pl.DataFrame) -> pl.DataFrame:
     """Each agent's `spread`: the standard distance of its cells in the plane of BACS and LOOCV R².
 
@@ -65,8 +72,7 @@ def robustness(cells: pl.DataFrame) -> pl.DataFrame:
     """
     bacs, fit = pl.col("bacs"), pl.col("loocv_r2").clip(0)
     return (
-        cells.drop_nulls(["bacs", "loocv_r2"])
-        .filter(TURN == 1)
+        placed(cells)
         .group_by("agent", "graph", maintain_order=True)
         .agg(
             n_cells=pl.len().cast(pl.Int64),
