@@ -48,6 +48,20 @@ def mean_test(values: pl.DataFrame, keys: list[str], column: str, name: str) -> 
     )
 
 
+def welch_test(name: str, variance: pl.Expr, unsteadiness: pl.Expr) -> list[pl.Expr]:
+    """The 95% interval of the column `name`, a weighted sum of independent means, and its `t`, `df` and `p`.
+
+    Each mean has a part, its weight² × variance ÷ count. `variance` sums the parts, and `unsteadiness` sums
+    part² ÷ (count − 1). With no variance the interval is a point and there is no test.
+    """
+    estimate, error = pl.col(name), variance.sqrt()
+    freedom = pl.when(variance > 0).then(variance**2 / unsteadiness)
+    t = pl.when(variance > 0).then(estimate / error)
+    half = t_critical(freedom.fill_null(1)) * error
+    bounds = [(estimate - half).alias(f"{name}_lo"), (estimate + half).alias(f"{name}_hi")]
+    return [*bounds, t.alias("t"), freedom.alias("df"), t_p_value(t, freedom).alias("p")]
+
+
 def benjamini_hochberg(p: pl.Expr) -> pl.Expr:
     """P-values adjusted for the false discovery rate. Nulls stay null and do not count."""
     scaled = p * p.count() / p.rank("max")

@@ -106,3 +106,17 @@ def accuracy_units(judgments: pl.DataFrame, cell: pl.Expr) -> pl.DataFrame:
         .agg(value=CORRECT.mean())
         .select("agent", "cell", pl.lit("accuracy").alias("measure"), "unit", "value")
     )
+
+
+def describe_unread(scores: pl.DataFrame) -> str | None:
+    """A warning for a report, if the token limit or missing calls shaped these tallied scores."""
+    replies, cut, missing = (scores[name].sum() for name in ("n_replies", "n_truncated", "n_missing"))
+    sentences = []
+    if cut:
+        sentences.append(
+            f"{cut:,} of {replies:,} replies were cut off before a verdict, which lowers the scores. "
+            "Raise max_tokens to measure the model and not the limit."
+        )
+    if missing:
+        sentences.append(f"{missing:,} calls failed or are pending, and are left out.")
+    return " ".join(sentences) or None

@@ -13,7 +13,9 @@ _BARE = {
     for spell in (str.lower, str.title, str.upper)
     for end in ("", ".")
 }
-_DECORATION = re.compile(r'[*_`#"“”$}\r]|\\(?:text|textbf|mathbf|mathrm)\{|\\[()\[\]]')
+_DECORATION = re.compile(
+    r'[`#"“”$}\r]|[*_](?![0-9])|(?<![0-9])[*_]|\\(?:text|textbf|mathbf|mathrm)\{|\\[()\[\]]'
+)
 _LABEL = re.compile(r"\\boxed\{|<answer>")
 _NEXT_QUESTION = "\nQ:"
 
@@ -47,9 +49,15 @@ def plain(text: str) -> str:
 
 
 def read_verdict(text: str) -> bool | None:
-    """True for yes and False for no. A "final answer" overrides the rest; otherwise all must agree."""
-    if (bare := _BARE.get(text)) is not None:
-        return bare
+    """True for yes and False for no, if the reply states one and not the other."""
+    verdicts = stated_verdicts(text)
+    return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def stated_verdicts(text: str) -> set[bool]:
+    """The verdicts that a reply gives as its answer. A "final answer" overrides the rest."""
+    if text in _BARE:
+        return {_BARE[text]}
     text = plain(text).lower()
     final: set[bool] = set()
     stated: set[bool] = set()
@@ -63,8 +71,7 @@ def read_verdict(text: str) -> bool | None:
             # The answer to a question that the reply asks itself is a step, unless nothing follows.
             elif lead.lastgroup == "stated" or (lead.lastgroup == "asked" and len(text) - word.end() <= 1):
                 stated.add(verdict)
-    verdicts = final or stated
-    return verdicts.pop() if len(verdicts) == 1 else None
+    return final or stated
 
 
 def read_cut_verdict(text: str) -> bool | None:

@@ -1,0 +1,68 @@
+"""Accuracy overall, by chain length, and by what makes a question hard."""
+
+import polars as pl
+
+from causalrun.judgments import ANSWERED
+from causalrun.studies.accuracy import CORRECT, accuracy_units, score
+from causalrun.studies.base import Frames
+
+CELL = ["agent", "layout", "shots"]
+
+_WHOLE = pl.col("distance") == pl.col("length") - 1
+_FACTORS = {
+    "query": pl.col("query"),
+    "span": pl.when(_WHOLE).then(pl.lit("whole chain")).otherwise(pl.lit("sub-chain")),
+    "order": pl.when("shuffled").then(pl.lit("shuffled")).otherwise(pl.lit("in order")),
+    "names": pl.when("renamed").then(pl.lit("renamed")).otherwise(pl.lit("alphabetical")),
+}
+_GROUP = (
+    pl.when(pl.col("shuffled") | pl.col("renamed") | (pl.col("query") == "backward"))
+    .then(pl.lit("randomized"))
+    .when(_WHOLE)
+    .then(pl.lit("chain"))
+    .otherwise(pl.lit("subchain"))
+)
+"""The authors' three groups of their 20 questions."""
+
+
+def analyze(judgments: pl.DataFrame) -> Frames:
+    def in_order(frame: pl.DataFrame, *keys: str) -> pl.DataFrame:
+        return frame.sort(pl.col("agent").cast(agents), *CELL[1:], *keys, maintain_order=True)
+
+    agents = pl.Enum(judgments["agent"].unique(maintain_order=True))
+    hedges = judgments.group_by(CELL).agg(n_hedged=(ANSWERED & pl.col("hedged")).sum().cast(pl.Int64))
+    factors = (
+        score(judgments.with_columns(factor=pl.lit(name), level=level), [*CELL, "factor", "level"]).sort(
+            "level"
+        )
+        for name, level in _FACTORS.items()
+    )
+    frames = {
+        "metrics": in_order(score(judgments, CELL).join(hedges, CELL)),
+        "lengths": in_order(score(judgments, [*CELL, "length"]), "length"),
+        "factors": in_order(pl.concat(factors)),
+    }
+    if (published := judgments.filter(layout="published")).height:
+        frames["groups"] = in_order(_groups(published))
+    return frames
+
+
+def _groups(published: pl.DataFrame) -> pl.DataFrame:
+    """Replies right and replies given in each group, and the chain lengths that were never missed."""
+    counts = score(published.with_columns(group=_GROUP), [*CELL, "group"])
+    solved = (
+        published.filter(_GROUP == "chain")
+        .filter(CORRECT.all().over(*CELL, "length"))
+        .group_by(CELL)
+        .agg(lengths_right=pl.col("length").unique().sort().cast(pl.String).str.join(", "))
+    )
+    wide = counts.group_by(CELL).agg(
+        pl.col(count).filter(pl.col("group") == group).sum().alias(f"{group}_{name}")
+        for group in ("chain", "subchain", "randomized")
+        for name, count in (("correct", "n_correct"), ("replies", "n_replies"))
+    )
+    return wide.join(solved, CELL, how="left")
+
+
+def units(judgments: pl.DataFrame) -> pl.DataFrame:
+    return accuracy_units(judgments, pl.format("{}, {}-shot", "layout", "shots"))

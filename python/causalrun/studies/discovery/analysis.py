@@ -1,0 +1,146 @@
+"""From answers about pairs to predicted graphs, and how good and how stable they are."""
+
+import polars as pl
+
+from causalrun.studies.accuracy import HEARD, NOTE, REPLIED, SAID_YES, TALLIES, accuracy_units
+from causalrun.studies.base import Frames
+from causalrun.studies.discovery.design import DIRECTED
+from causalrun.studies.discovery.distances import Graph, intervention_distance
+
+MEASURES = ("shd", "sid", "precision", "recall", "f1", "sparsity", "decisiveness")
+GRAPH = ["agent", "graph"]
+MATRIX = [*GRAPH, "wording"]
+_PAIR = ["cause", "effect"]
+
+_EDGE, _GOLD = pl.col("edge"), pl.col("gold")
+_IS_DIRECTED = pl.col("wording").is_in(DIRECTED)
+_ORIGINAL = pl.col("synonym").is_null()
+_TOTALS = pl.col(*TALLIES).sum()
+
+
+def analyze(judgments: pl.DataFrame) -> Frames:
+    answers = _answers(judgments)
+    edges = answers.filter(_ORIGINAL).drop("renamed", "synonym")
+    wordings = _score(edges)
+    synonyms = _synonyms(answers.filter(~_ORIGINAL), edges)
+    return {
+        "metrics": _over_wordings(wordings, edges, synonyms),
+        "wordings": wordings,
+        "edges": edges,
+        **({"synonyms": synonyms} if synonyms.height else {}),
+    }
+
+
+def units(judgments: pl.DataFrame) -> pl.DataFrame:
+    judgments = judgments.filter(_ORIGINAL)
+    graphs = _score(_answers(judgments)).select(
+        "agent", "f1", pl.col("shd") * 1.0, cell="wording", unit="graph"
+    )
+    scores = graphs.unpivot(["shd", "f1"], index=["agent", "cell", "unit"], variable_name="measure")
+    return pl.concat([accuracy_units(judgments, pl.col("wording")), scores.drop_nulls()], how="diagonal")
+
+
+def _answers(judgments: pl.DataFrame) -> pl.DataFrame:
+    """A row per question. `edge` is whether most of its replies said yes, and null if it has none."""
+    return (
+        judgments.lazy()
+        .with_columns(yes_share=pl.when(REPLIED).then(SAID_YES), **TALLIES)
+        .group_by(*MATRIX, "renamed", "synonym", *_PAIR, "gold", maintain_order=True)
+        .agg(pl.col("yes_share").mean(), _TOTALS.cast(pl.Int64))
+        .with_columns(edge=pl.when(HEARD.any().over(*MATRIX, "synonym")).then(pl.col("yes_share") > 0.5))
+        .collect()
+    )
+
+
+def _score(edges: pl.DataFrame) -> pl.DataFrame:
+    """A row per adjacency matrix. One with a hole has no scores, since every measure is of the whole."""
+    back = edges.select(*MATRIX, cause="effect", effect="cause", back="edge")
+    hits, predicted, true = (_EDGE & _GOLD).sum(), _EDGE.sum(), _GOLD.sum()
+    one_way, two_way = (_EDGE & ~pl.col("back")).sum(), (_EDGE & pl.col("back")).sum() / 2
+    scores = (
+        edges.join(back, [*MATRIX, *_PAIR], how="left", maintain_order="left")
+        .group_by(MATRIX, maintain_order=True)
+        .agg(
+            _TOTALS,
+            complete=_EDGE.null_count() == 0,
+            shd=(_EDGE != _GOLD).sum().cast(pl.Int64),
+            precision=hits / predicted,
+            recall=hits / true,
+            f1=2 * hits / (predicted + true),
+            sparsity=1 - predicted / pl.len(),
+            decisiveness=one_way / (one_way + two_way),
+        )
+        .fill_nan(0)
+        .with_columns(sid=_intervention_distances(edges))
+    )
+    return scores.select(*MATRIX, pl.when("complete").then(pl.col(MEASURES)), *TALLIES, NOTE)
+
+
+def _intervention_distances(edges: pl.DataFrame) -> pl.Series:
+    number = pl.col(_PAIR).rank("dense").over(MATRIX) - 1
+    matrices = (
+        edges.with_columns(number)
+        .group_by(MATRIX, maintain_order=True)
+        .agg(
+            pl.col("cause").max() + 1,
+            pl.col(_PAIR).filter(_GOLD).name.prefix("true_"),
+            pl.col(_PAIR).filter(_EDGE).name.prefix("predicted_"),
+        )
+    )
+    distances = [
+        intervention_distance(_bit_sets(size, *ends[:2]), _bit_sets(size, *ends[2:]))
+        for size, *ends in matrices.drop(MATRIX).iter_rows()
+    ]
+    return pl.Series(distances, dtype=pl.Int64)
+
+
+def _bit_sets(size: int, causes: list[int], effects: list[int]) -> Graph:
+    children = [0] * size
+    for cause, effect in zip(causes, effects, strict=True):
+        children[cause] |= 1 << effect
+    return tuple(children)
+
+
+def _synonyms(renamed: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    before, arrow = pl.col("before"), pl.format("{} → {}", *_PAIR)
+    return (
+        renamed.join(edges.select(*MATRIX, *_PAIR, before="edge"), [*MATRIX, *_PAIR], maintain_order="left")
+        .group_by(*GRAPH, "renamed", "synonym", "wording", maintain_order=True)
+        .agg(
+            n_pairs=(before != _EDGE).count().cast(pl.Int64),
+            n_changed=(before != _EDGE).sum().cast(pl.Int64),
+            appeared=arrow.filter(_EDGE & ~before),
+            vanished=arrow.filter(~_EDGE & before),
+        )
+        .with_columns(pl.col("appeared", "vanished").list.join("; ").replace("", None))
+    )
+
+
+def _over_wordings(wordings: pl.DataFrame, edges: pl.DataFrame, synonyms: pl.DataFrame) -> pl.DataFrame:
+    decisiveness = pl.col("decisiveness")
+    means = wordings.group_by(GRAPH, maintain_order=True).agg(
+        *(
+            column
+            for name in MEASURES
+            for column in (pl.col(name).mean(), pl.col(name).std(ddof=0).alias(f"{name}_sd"))
+        ),
+        _TOTALS,
+        decisiveness_delta=decisiveness.filter(_IS_DIRECTED).mean()
+        - decisiveness.filter(~_IS_DIRECTED).mean(),
+        n_wordings=pl.col("shd").count().cast(pl.Int64),
+        n_acyclic=pl.col("sid").count().cast(pl.Int64),
+    )
+    # A symmetric and a directed question may rightly differ, so only wordings of one kind are compared.
+    agreement = (
+        edges.group_by(*GRAPH, *_PAIR, _IS_DIRECTED)
+        .agg(yes=_EDGE.sum(), asked=_EDGE.count())
+        .filter(pl.col("asked") > 1)
+        .group_by(GRAPH)
+        .agg(wording_stability=(pl.col("yes") % pl.col("asked") == 0).mean())
+    )
+    renaming = synonyms.group_by(GRAPH).agg(
+        synonym_stability=(1 - pl.col("n_changed").sum() / pl.col("n_pairs").sum()).fill_nan(None)
+    )
+    for stability in (agreement, renaming):
+        means = means.join(stability, GRAPH, how="left", maintain_order="left")
+    return means.select(pl.exclude("^n_.*$"), "n_wordings", "n_acyclic", *TALLIES, NOTE)

@@ -1,0 +1,170 @@
+"""What the discovery study shows."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from causalrun.report import plots
+from causalrun.report.blocks import Figure, Report, Section, Table
+from causalrun.studies.accuracy import describe_unread
+from causalrun.studies.base import Frames
+from causalrun.studies.discovery.analysis import GRAPH
+
+_MOST_FIGURES = 24
+_MOST_DRAWN_VARIABLES = 10
+_KINDS = {(True, True): "correct", (False, True): "extra", (True, False): "missing"}
+"""By whether an edge is true, and whether it is predicted."""
+_HEADINGS = {
+    "shd": "SHD",
+    "sid": "SID",
+    "f1": "F1",
+    "n_graphs": "Graphs",
+    "n_wordings": "Wordings",
+    "n_acyclic": "Acyclic",
+    "n_abstained": "Undecided",
+    "n_refused": "Refused",
+    "decisiveness_delta": "Δ decisiveness",
+}
+_METHODS = (
+    "Every ordered pair of a graph's variables is put to the model as a yes/no question, in symmetric and "
+    "in directed wordings, following Zečević, Willig, Dhami and Kersting (TMLR 2023). Each wording gives "
+    "one predicted graph, with an edge where most replies said yes. An undecided, refused or cut-off reply "
+    "is no edge, and a graph with a question that has no reply is not scored. SHD counts wrong entries of "
+    "the adjacency matrix, so a reversed edge costs 2. SID (Peters and Bühlmann, 2015) counts the ordered "
+    "pairs whose effect the predicted graph would get wrong, and is undefined for a prediction with a "
+    "cycle. Sparsity is the share of pairs without an edge, and decisiveness the share of joined pairs that "
+    "are joined one way only. The true graphs hold direct edges only, so a yes to an indirect cause counts "
+    "as an extra edge."
+)
+
+
+def build(frames: Frames) -> Report:
+    metrics = frames["metrics"]
+    overall = metrics.group_by("agent", maintain_order=True).agg(
+        pl.col("shd", "f1", "sparsity", "decisiveness").mean(), n_graphs=pl.col("shd").count()
+    )
+    summary = Table(
+        "discovery", "Means over wordings and graphs. A perfect graph has SHD 0 and F1 1.", overall, _HEADINGS
+    )
+    sections = [_accuracy(frames, overall), _stability(frames), _graphs(frames["edges"])]
+    return Report("Causal graph discovery", summary, sections, _METHODS)
+
+
+def _accuracy(frames: Frames, overall: pl.DataFrame) -> Section:
+    metrics, wordings = frames["metrics"], frames["wordings"]
+    lead = "No graph could be scored."
+    if (scored := overall.drop_nulls("f1")).height:
+        best = scored.sort("f1", descending=True, maintain_order=True).row(0, named=True)
+        lead = (
+            f"The highest mean F1 is {best['f1']:.2f}, for {best['agent']}. {wordings['sid'].count():,} of "
+            f"the {wordings['shd'].count():,} predicted graphs are free of cycles."
+        )
+    grid = plots.heat(
+        "f1",
+        "F1 over directed edges, for each graph and wording.",
+        wordings,
+        row="graph",
+        column="wording",
+        value=("f1", "F1"),
+        panels="agent",
+        limits=(0, 1),
+    )
+    spreads = (_with_spread(name) for name in ("shd", "sid", "f1", "sparsity", "decisiveness"))
+    table = Table(
+        "graphs",
+        "Mean ± standard deviation over the scored wordings; for SID, over those that gave no cycle.",
+        metrics.select(*GRAPH, *spreads, "n_wordings", "n_acyclic", "n_abstained", "n_refused"),
+        _HEADINGS,
+    )
+    return Section("Distance from the truth", lead, [describe_unread(metrics), grid, table])
+
+
+def _with_spread(name: str) -> pl.Expr:
+    mean, spread = (pl.col(column).cast(pl.Decimal(scale=2)) for column in (name, f"{name}_sd"))
+    return pl.format("{} ± {}", mean, spread).alias(name)
+
+
+def _stability(frames: Frames) -> Section:
+    columns = ("wording_stability", "synonym_stability", "decisiveness_delta")
+    means = frames["metrics"].group_by("agent", maintain_order=True).agg(pl.col(columns).mean())
+    wording, synonym = means.select(pl.col(columns[:2]).mean()).row(0)
+    findings = []
+    if wording is not None:
+        findings.append(f"On average, wordings of one kind all agree on {wording:.0%} of pairs.")
+    if synonym is not None:
+        findings.append(f"{synonym:.0%} of answers survive a synonym.")
+    blocks = [
+        Table(
+            "stability",
+            "The share of pairs on which the symmetric wordings agree, or the directed ones do; the share of "
+            "answers that a synonym leaves unchanged; and how much more decisive the directed wordings are.",
+            means,
+            _HEADINGS,
+        )
+    ]
+    if "synonyms" in frames and (changes := frames["synonyms"].filter(pl.col("n_changed") > 0)).height:
+        shown = changes.select(*GRAPH, "renamed", "synonym", "wording", "appeared", "vanished")
+        blocks.append(Table("synonyms", "Edges that changed when one variable was renamed.", shown))
+    return Section("Stability", " ".join(findings) or "There are too few answers to compare.", blocks)
+
+
+def _graphs(edges: pl.DataFrame) -> Section:
+    edges = edges.filter(pl.col("edge").is_not_null().all().over(*GRAPH, "wording"))
+    cases = edges.select(GRAPH).unique(maintain_order=True)
+    lead = "Each wording's predicted graph is drawn against the true one."
+    if cases.is_empty():
+        lead = "No graph has all its answers."
+    elif cases.height > _MOST_FIGURES:
+        lead += f" These are the first {_MOST_FIGURES} of {cases.height:,}; edges.csv holds them all."
+    shown = edges.join(cases.head(_MOST_FIGURES), GRAPH, maintain_order="left")
+    return Section("Predicted graphs", lead, list(_figures(shown)))
+
+
+def _figures(edges: pl.DataFrame) -> Iterator[Figure | None]:
+    for number, ((agent, graph), pairs) in enumerate(edges.group_by(GRAPH, maintain_order=True), 1):
+        name, caption = f"graph_{number}", f"The {graph} graph according to {agent}."
+        nodes = pairs["cause"].unique(maintain_order=True).to_list()
+        truth = pairs.filter(wording=pairs["wording"][0]).with_columns(wording=pl.lit("truth"), edge="gold")
+        if len(nodes) > _MOST_DRAWN_VARIABLES:
+            yield _matrices(name, caption, truth, pairs, nodes)
+            continue
+        panels = {
+            wording: plots.Graph(
+                nodes,
+                [
+                    plots.Edge(cause, effect, kind=_KINDS[gold, edge])
+                    for cause, effect, gold, edge in part.select(
+                        "cause", "effect", "gold", "edge"
+                    ).iter_rows()
+                    if gold or edge
+                ],
+            )
+            for (wording,), part in pl.concat([truth, pairs]).group_by("wording", maintain_order=True)
+        }
+        yield plots.graphs(name, caption, panels, kinds=list(_KINDS.values()))
+
+
+def _matrices(
+    name: str, caption: str, truth: pl.DataFrame, pairs: pl.DataFrame, nodes: list[str]
+) -> Figure | None:
+    """Arrows between many variables cannot be read, so these graphs are shown as adjacency matrices."""
+    shares = (
+        pl.concat([truth, pairs.with_columns(wording=pl.lit("predicted"))])
+        .group_by("wording", "cause", "effect")
+        .agg(pl.col("edge").mean())
+    )
+    # With the diagonal present, rows and columns come in the same order.
+    grid = pl.DataFrame({"cause": nodes}).join(pl.DataFrame({"effect": nodes}), how="cross")
+    cells = grid.join(shares, ["cause", "effect"], how="left", maintain_order="left")
+    return plots.heat(
+        name,
+        f"{caption} Rows are causes and columns are effects.",
+        cells.with_columns(pl.col("wording").fill_null("truth")).sort(
+            "wording", descending=True, maintain_order=True
+        ),
+        row="cause",
+        column="effect",
+        value=("edge", "Share of wordings with the edge"),
+        panels="wording",
+        limits=(0, 1),
+    )

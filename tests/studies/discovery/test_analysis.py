@@ -1,0 +1,87 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from causalrun.judgments import conform
+from causalrun.studies.base import Context
+from causalrun.studies.discovery import STUDY, Options
+from causalrun.studies.discovery.design import DIRECTED, Design
+
+CONTEXT = Context(Options())
+
+
+def judged(answer, graphs="health"):
+    """`answer` gives a verdict, or the status of a reply that has none."""
+    rows = []
+    for item in STUDY.items(Design(graphs=graphs), 0):
+        said = answer(item.facts)
+        outcome = {"status": said} if isinstance(said, str) else {"status": "answered", "judgment": said}
+        rows.append({"agent": "x", "item": item.id, **item.facts, **outcome})
+    schema = {"agent": str, "item": str, "status": str, **STUDY.facts, **STUDY.answers}
+    return conform(pl.DataFrame(rows, schema))
+
+
+def analysed(answer):
+    return STUDY.analyze(judged(answer), CONTEXT)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (lambda facts: facts["gold"], (0, 1, 2 / 3, 1, 0)),
+        (lambda facts: False, (4, 0, 1, 0, 8)),
+        (lambda facts: "unparsed", (4, 0, 1, 0, 8)),
+        (lambda facts: facts["adjacent"] and not facts["gold"], (8, 0, 2 / 3, 1, 12)),
+        (lambda facts: True, (8, 0.5, 0, 0, None)),
+        (lambda facts: "truncated", (None,) * 5),
+        (lambda facts: "pending", (None,) * 5),
+    ],
+)
+def test_known_predictions_of_the_health_graph(answer, expected):
+    metrics = analysed(answer)["metrics"]
+    assert metrics.select("shd", "f1", "sparsity", "decisiveness", "sid").row(0) == pytest.approx(expected)
+
+
+def test_spread_and_stability_over_wordings():
+    frames = analysed(lambda facts: facts["gold" if facts["wording"] in DIRECTED else "adjacent"])
+    row = frames["metrics"].row(0, named=True)
+    assert frames["wordings"]["shd"].to_list() == [4, 4, 4, 0, 0]
+    assert (row["shd"], row["shd_sd"]) == pytest.approx((2.4, np.std([4, 4, 4, 0, 0])))
+    assert (row["decisiveness_delta"], row["wording_stability"], row["n_acyclic"]) == (1, 1, 2)
+    fickle = analysed(lambda facts: facts["gold"] and facts["wording"] != "causes")["metrics"]
+    assert fickle["wording_stability"][0] == pytest.approx(20 / 24)
+
+
+def test_a_synonym_lists_the_edges_that_change():
+    frames = analysed(lambda f: f["cause"] == "nutrition" if f["synonym"] == "diet" else f["gold"])
+    changes = frames["synonyms"].filter(pl.col("n_changed") > 0).select("synonym", "appeared", "vanished")
+    assert changes.rows() == [("diet", "nutrition → age; nutrition → mobility", "age → nutrition")] * 5
+    assert frames["metrics"].select("shd", "synonym_stability").row(0) == pytest.approx((0, 1 - 15 / 210))
+
+
+def test_a_failed_call_unscores_its_own_wording_only():
+    frames = analysed(lambda f: "failed" if (f["wording"], f["cause"]) == ("causes", "age") else f["gold"])
+    assert frames["wordings"]["shd"].to_list() == [0, 0, 0, None, 0]
+    assert frames["metrics"].select("shd", "n_wordings", "n_missing").row(0) == (0, 4, 3)
+
+
+def test_repeats_vote():
+    right, wrong = judged(lambda facts: facts["gold"]), judged(lambda facts: not facts["gold"])
+    assert STUDY.analyze(pl.concat([right, wrong, right]), CONTEXT)["metrics"]["shd"][0] == 0
+    assert STUDY.analyze(pl.concat([right, wrong]), CONTEXT)["metrics"]["sparsity"][0] == 1
+
+
+def test_units_average_to_the_scores():
+    judgments = judged(lambda facts: facts["adjacent"], ["health", "driving"])
+    means = STUDY.units(judgments, CONTEXT).group_by("measure").agg(pl.col("value").mean())
+    assert dict(means.rows()) == pytest.approx({"shd": 3, "f1": 2 / 3, "accuracy": 12 / 18})
+
+
+def test_a_large_graph_is_shown_as_a_matrix():
+    judgments = judged(
+        lambda f: f["adjacent"], {"name": "g", "edges": [f"v{n} -> v{n + 1}" for n in range(12)]}
+    )
+    report = STUDY.report(STUDY.analyze(judgments, CONTEXT), judgments, CONTEXT)
+    (figure,) = report.sections[-1].blocks
+    assert "Rows are causes" in figure.caption
+    assert figure.draw().get_figheight() > 1
