@@ -29,7 +29,7 @@ def compile_latex(folder):
         rf"\noindent\includegraphics[width=\linewidth,height=0.9\textheight,keepaspectratio]{{figures/{path.name}}}"
         for path in sorted(folder.glob("figures/*.pdf"))
     ]
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (folder / "paper.tex").write_text(
         preamble + "\n\\clearpage\n".join(parts) + r"\end{document}", encoding="ascii"
     )

@@ -1,17 +1,16 @@
-"""Tables that pdflatex compiles with only booktabs, graphicx and longtable, whatever their text holds."""
+"""Tables that pdflatex compiles with only booktabs and graphicx, whatever their text holds."""
 
+import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 from causalrun.report.cells import Cell, Cells
 
-PAGE_ROWS = 45
-"""A longer table breaks across pages."""
+_PAGE_LINES = 42
 _LONGEST_TEXT = 400
 _WRAP_AT = 44
 """A column with longer text becomes a paragraph."""
-_LINE = 345
-"""Points across the narrowest common page, that of the article class."""
 
 _GREEK = (
     "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu µmu νnu ξxi πpi "
@@ -38,73 +37,72 @@ _ACCENTS = dict(
 )
 
 
-def escape(text: str) -> str:
-    """Text as LaTeX prints it. A character that pdflatex has no glyph for becomes its code point."""
-    if len(text) > _LONGEST_TEXT:
-        text = text[:_LONGEST_TEXT] + "…"
-    return _escape(text)
-
-
 def tabular(cells: Cells, name: str) -> str:
-    """A whole table with its caption and the label `tab:NAME`."""
-    widths = [
-        max([len(heading), *(len(str(row[index])) for row in cells.rows)])
-        for index, heading in enumerate(cells.headings)
-    ]
-    head = ["\\toprule", _row([escape(heading) for heading in cells.headings]), "\\midrule"]
-    body = [_row([_cell(cell) for cell in row]) for row in cells.rows]
-    caption = f"\\caption{{{_escape(cells.caption)}}}\\label{{tab:{name}}}"
+    """A table with its caption and the label `tab:NAME`, shrunk to the line if it is wider.
+
+    A long one is a float for each page, since a longtable can neither shrink nor stand in two columns.
+    """
     kinds = [
-        "r" if numeric else "l" if width <= _WRAP_AT else f"p{{{_WRAP_AT // 2}em}}"
-        for numeric, width in zip(cells.numeric, widths, strict=True)
+        "r"
+        if numeric
+        else f"p{{{_WRAP_AT // 2}em}}"
+        if any(_lines(row[index]) > 1 for row in cells.rows)
+        else "l"
+        for index, numeric in enumerate(cells.numeric)
     ]
-    columns = f"{{@{{}}{''.join(kinds) or 'l'}@{{}}}}"
-    lines_needed = sum(1 + max((len(cell.text) for cell in row), default=0) // _WRAP_AT for row in cells.rows)
-    if lines_needed <= PAGE_ROWS:
-        lines = [
-            "\\begin{table}[htbp]\\centering\\small",
-            caption + "\\smallskip",
-            "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%",
-            f"\\begin{{tabular}}{columns}",
-            *head,
-            *body,
-            "\\bottomrule\n\\end{tabular}}\n\\end{table}",
+    pages = _pages(cells.rows)
+    titles = [rf"\caption{{{_escape(cells.caption)}}}\label{{tab:{name}}}"]
+    titles += [rf"Table~\ref{{tab:{name}}}, continued\par"] * (len(pages) - 1)
+    lines = []
+    for title, rows in zip(titles, pages, strict=True):
+        lines += [
+            r"\begin{table}[htbp]\centering\small",
+            title + r"\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{@{{}}{''.join(kinds) or 'l'}@{{}}}}",
+            r"\toprule",
+            _row(cells.headings),
+            r"\midrule",
+            *map(_row, rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
         ]
-    else:
-        # A table that breaks across pages cannot be scaled, so its type is chosen to fit.
-        ems = sum(0.55 * min(width, _WRAP_AT) + 1 for width in widths)
-        size = max(5, min(9, int(_LINE / ems)))
-        lines = [
-            f"{{\\fontsize{{{size}}}{{{size + 2}}}\\selectfont\\setlength{{\\tabcolsep}}{{0.5em}}",
-            "\\setlength{\\LTleft}{0pt plus 1fil minus 1fil}\\setlength{\\LTright}{\\LTleft}",
-            f"\\begin{{longtable}}{columns}",
-            caption + "\\\\",
-            *head,
-            "\\endfirsthead",
-            *head,
-            "\\endhead\n\\bottomrule\n\\endfoot",
-            *body,
-            "\\end{longtable}}",
-        ]
-    return "\n".join(lines) + "\n"
+    # LaTeX can hold only so many floats that are still waiting for a page.
+    return "\n".join([*lines, *[r"\clearpage"] * (len(pages) > 1), ""])
 
 
-def _row(texts: list[str]) -> str:
-    return " & ".join(texts) + " \\\\"
+def _pages(rows: list[list[Cell]]) -> list[list[list[Cell]]]:
+    pages: list[list[list[Cell]]] = [[]]
+    used = 0
+    for row in rows:
+        lines = max(map(_lines, row))
+        if used + lines > _PAGE_LINES:
+            pages.append([])
+            used = 0
+        pages[-1].append(row)
+        used += lines
+    return pages
 
 
-def _cell(cell: Cell) -> str:
-    return f"{escape(cell.text)} {escape(cell.interval)}".rstrip()
+def _lines(cell: Cell) -> int:
+    return 1 + min(len(cell.text), _LONGEST_TEXT) // _WRAP_AT
+
+
+def _row(cells: Iterable[Cell | str]) -> str:
+    texts = (text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…" for text in map(str, cells))
+    return " & ".join(map(_escape, texts)) + r" \\"
 
 
 def _escape(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", text).replace("--", "-\0-")))
+    """Text as LaTeX prints it. A character that pdflatex has no glyph for becomes its code point."""
+    # The braces part hyphens that TeX would join into a dash.
+    parts = re.split("(?<=-)(?=-)", unicodedata.normalize("NFC", text))
+    return "{}".join("".join(map(_character, part)) for part in parts)
 
 
 @cache
 def _character(character: str) -> str:
-    if character == "\0":  # Parts two hyphens, which TeX would join into a dash.
-        return "{}"
     if character in _SYMBOLS:
         return _SYMBOLS[character]
     if character.isascii():

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import mannwhitneyu
 
 import causalrun
 from causalrun.report.blocks import Figure, Table
@@ -124,6 +125,19 @@ def test_no_answers_at_all_are_reported_as_such():
 def test_an_agent_outside_the_main_condition_is_marked_in_the_summary():
     report, _ = analysed(pl.concat([table(name, condition="x" if name != "c" else "y") for name in "abc"]))
     assert sorted(report.summary.frame["agent"]) == ["a", "b", "c (y)", "humans"]
+
+
+def test_peoples_trials_meet_the_agents_of_every_condition():
+    people = table("humans", DEPENDENT, condition="lab")
+    _, frames = analysed(pl.concat([table(condition="x"), table(condition="y"), people]))
+    pairs = frames["agent_pairs"]
+    assert pairs.select("condition", "agent", "other_agent").rows() == [
+        ("x", "a", "humans"),
+        ("y", "a", "humans"),
+    ]
+    assert pairs["p"][0] == pytest.approx(
+        mannwhitneyu(table(condition="x")["judgment"], people["judgment"]).pvalue
+    )
 
 
 def test_odd_names_stay_text_in_every_output(tmp_path):

@@ -8,7 +8,15 @@ from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report.findings import listed, plural
 from causalrun.studies.collider.report.methods import methods
 from causalrun.studies.collider.report.questions import QUESTIONS
-from causalrun.studies.collider.report.view import HEADINGS, STYLE_ORDER, View, views, with_interval
+from causalrun.studies.collider.report.view import (
+    FIRST_REASON,
+    HEADINGS,
+    STYLE_ORDER,
+    View,
+    highest_first,
+    views,
+    with_interval,
+)
 from causalrun.studies.collider.statistics import IS_HUMAN
 
 _MEASURES = ("spearman", "loocv_r2", "bacs", "ea", "mv")
@@ -47,7 +55,7 @@ def _summary(graphs: list[View]) -> Table:
             view.people_cell,
             nearest.with_columns(
                 agent=pl.when(note != "").then(pl.format("{} ({})", "agent", note)).otherwise("agent")
-            ).sort("spearman", "loocv_r2", descending=True, nulls_last=True, maintain_order=True),
+            ).pipe(highest_first, "spearman", "loocv_r2"),
         ]
     frame = pl.concat(parts).select("agent", *["graph"] * (len(graphs) > 1), "n_answered", *_MEASURES)
     caption = (
@@ -82,8 +90,7 @@ def _tables(view: View, cells: pl.DataFrame) -> Section:
         Table(
             "unfitted",
             "The cells that have no fit, and why.",
-            # The sentences after the first only follow from it.
-            unfitted.select("agent", *keys, "n_answered", pl.col("reason").str.replace(r"\. .*", ".")),
+            unfitted.select("agent", *keys, "n_answered", FIRST_REASON),
             HEADINGS,
         ),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from causalrun.report.cells import number, p_value
-from causalrun.studies.collider.report.view import STYLE_ORDER, View, style_phrase
+from causalrun.studies.collider.report.view import FIRST_REASON, STYLE_ORDER, View, style_phrase
 
 GOOD_FIT = 0.9
 STRONG_EA, SMALL_MV = 0.3, 0.05
@@ -40,7 +40,8 @@ def alignment(view: View) -> str:
 def fit(view: View) -> str:
     cells = view.headline.drop_nulls("loocv_r2")
     if cells.is_empty():
-        return "No agent gave enough varied answers to test a model on held-out tasks."
+        reasons = view.headline.select(FIRST_REASON.drop_nulls().unique(maintain_order=True)).to_series()
+        return " ".join(["No model could be tested on held-out tasks.", *reasons.head(2)])
     good = _count(cells, pl.col("loocv_r2") >= GOOD_FIT)
     return (
         f"A small causal model predicts held-out tasks well (LOOCV R² of {GOOD_FIT} or more) for {good}"

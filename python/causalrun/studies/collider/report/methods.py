@@ -35,7 +35,7 @@ def _data(cells: pl.DataFrame, judgments: pl.DataFrame, options: Options) -> str
         text += " An agent marked as simulated is a program that follows a set rule, not a language model."
     if cells.filter(IS_HUMAN).height and agents.height:
         if options.humans:
-            text += " People's judgments are those of the table named under `humans`."
+            text += " People's judgments are those of the table named under “humans”."
         elif agents.height < judgments.height:
             text += " People's judgments are the rows of the agent “humans” in the same data."
         else:

@@ -13,7 +13,7 @@ from causalrun.report.plots.canvas import INK, MUTED, WIDTH, Canvas, Pen, pen
 from causalrun.report.plots.graph_plot import arrow
 from causalrun.report.plots.grid import LEFT, Grid
 from causalrun.report.plots.layout import Scale, Ticks
-from causalrun.studies.collider.report.view import View
+from causalrun.studies.collider.report.view import View, highest_first
 from causalrun.studies.collider.tasks import LINKS, MIDDLE, TASKS, Graph, Task
 
 _MOST_COLOURED, _MOST_FAINT = 5, 100
@@ -39,7 +39,7 @@ _NODES = {
 
 def overview(view: View) -> Figure | None:
     """All agents in one large panel. Of many, those with the best, middle and worst fit are coloured."""
-    ranked = view.headline.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
+    ranked = view.headline.pipe(highest_first, "loocv_r2")
     sample = ranked[np.linspace(0, ranked.height - 1, min(ranked.height, _MOST_FAINT)).round().astype(int)]
     profiles = _profiles(view, sample)
     if not profiles:
@@ -96,9 +96,7 @@ def overview(view: View) -> Figure | None:
 
 def by_agent(view: View) -> Figure | None:
     """A small panel for each agent, with every style, over people's means."""
-    ranked = view.shown.filter(pl.col("n_answered") > 0).sort(
-        "loocv_r2", descending=True, nulls_last=True, maintain_order=True
-    )
+    ranked = view.shown.filter(pl.col("n_answered") > 0).pipe(highest_first, "loocv_r2")
     caption = (
         "Each agent's mean judgments (marks) and fitted model (lines) on tasks I to XI, best fitted agents "
         f"first.{view.scope()}"

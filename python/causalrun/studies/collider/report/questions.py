@@ -8,7 +8,7 @@ from causalrun.report import plots
 from causalrun.report.blocks import Figure, Table
 from causalrun.studies.collider.report import findings, profiles
 from causalrun.studies.collider.report.clusters import clusters
-from causalrun.studies.collider.report.view import HEADINGS, View, with_interval
+from causalrun.studies.collider.report.view import HEADINGS, View, highest_first, with_interval
 from causalrun.studies.collider.statistics.contrasts import EFFORT, FACTORS
 
 Answer: TypeAlias = tuple[str, list[Table | Figure | str | None]]
@@ -44,16 +44,14 @@ def rules(view: View) -> Answer:
         "BACS is the causes' mean strength m less the leak b. At 1, an agent takes the stated causes to be "
         "certain and the only ones. Lower values leave room for causes that the story does not name."
     )
-    parameters = view.compared.filter("fitted").sort(
-        "bacs", descending=True, nulls_last=True, maintain_order=True
-    )
+    parameters = view.compared.drop_nulls("bacs").pipe(highest_first, "bacs")
     return findings.rules(view), [
         _dots(view, "rules", caption, {"bacs": "BACS", "m": "Strength m", "b": "Leak b"}, (0, 1)),
         _table(
             view,
             "parameters",
             f"Fitted leak b, strength m and prior p, with 95% intervals.{view.scope(style=True)}",
-            parameters.select("agent", "cognitive_model", *with_interval("bacs", "b", "m", "p")),
+            parameters.select("agent", "bacs_model", *with_interval("bacs", "b", "m", "p")),
         ),
     ]
 
@@ -116,17 +114,12 @@ def _dots(
     """Agents by their first value in the main style, and people as a line."""
     first = pl.col(next(iter(values)))
     in_main_style = first.filter(pl.col("style").eq_missing(view.main["style"])).first().over("agent")
-    cells = view.shown.sort(
-        in_main_style.fill_null(first.mean().over("agent")),
-        descending=True,
-        nulls_last=True,
-        maintain_order=True,
-    )
+    cells = view.shown.pipe(highest_first, in_main_style.fill_null(first.mean().over("agent")))
     people = {column: view.people.get(column) for column in values}
     if cells[f"{next(iter(values))}_lo"].count():
         caption += " Bars are 95% intervals."
     if view.people.get("fitted") and view.people["mae"] is None and {"mae", "spearman"} & set(values):
-        caption += " People's own ρ and MAE need their single trials, which the setting `humans` names."
+        caption += " People's own ρ and MAE need their single trials, which the setting “humans” names."
     return plots.dots(
         name + view.suffix,
         caption + view.scope(),
@@ -148,7 +141,7 @@ def _table(view: View, name: str, caption: str, frame: pl.DataFrame) -> Table | 
 
 
 def _model_comparison(view: View) -> list[Table | Figure | str | None]:
-    ranked = view.compared.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
+    ranked = view.compared.pipe(highest_first, "loocv_r2")
     fits = view.rows_of("metrics", ranked).filter("fitted")
     if fits["cognitive_model"].n_unique() < 2 or not view.headline["fitted"].any():
         return []
@@ -204,12 +197,7 @@ def _contrast(view: View, factor: str) -> list[Table | Figure | str | None]:
             for end in ("", "_lo", "_hi")
         ),
     )
-    wide = wide.sort(
-        "loocv_r2" if "loocv_r2" in measures else "agent",
-        descending=True,
-        nulls_last=True,
-        maintain_order=True,
-    )
+    wide = wide.pipe(highest_first, "loocv_r2" if "loocv_r2" in measures else "agent")
     change = (
         "more effort less the least" if factor == EFFORT else f"{rows['level'][0]} less {rows['baseline'][0]}"
     )

@@ -22,6 +22,7 @@ HEADINGS = {
     "p": "p",
     "n_answered": "Answers",
     "cognitive_model": "Model",
+    "bacs_model": "Model",
     "temperature": "Temp.",
     "aic": "AIC",
     "bic": "BIC",
@@ -34,7 +35,9 @@ HEADINGS = {
     "domain_p": "p",
     "domain_p_adjusted": "Adjusted p",
 }
-STYLE_ORDER = pl.col("style").replace_strict({"direct": 0, "cot": 1}, default=2)
+STYLE_ORDER = pl.col("style").replace_strict({None: 0, "direct": 0, "cot": 1}, default=2)
+FIRST_REASON = pl.col("reason").str.replace(r"\. .*", ".")
+"""Why a cell has no fit. The sentences after the first only follow from it."""
 _STYLE_PHRASES = {"direct": "direct answers", "cot": "chain of thought", "confidence": "a confidence rating"}
 
 
@@ -141,6 +144,10 @@ def views(frames: Frames, judgments: pl.DataFrame) -> list[View]:
         )
         for index, graph in enumerate(graphs)
     ]
+
+
+def highest_first(cells: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:
+    return cells.sort(by, descending=True, nulls_last=True, maintain_order=True)
 
 
 def style_phrase(style: str | None) -> str:

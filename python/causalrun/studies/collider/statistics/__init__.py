@@ -50,7 +50,7 @@ def selected(metrics: pl.DataFrame) -> pl.DataFrame:
     """One row per cell. Where a logistic model won, BACS comes from the best model that has one."""
     with_bacs = metrics.drop_nulls("bacs").sort("selected", "loocv_r2", descending=True, nulls_last=True)
     borrowed = pl.selectors.matches(r"^(bacs|b|m|p)(_lo|_hi)?$")
-    strengths = with_bacs.unique(CELL, keep="first").select(*CELL, borrowed)
+    strengths = with_bacs.unique(CELL, keep="first").select(*CELL, borrowed, bacs_model="cognitive_model")
     return (
         metrics.filter("selected")
         .drop(borrowed)
