@@ -54,7 +54,9 @@ def _summary(graphs: list[View]) -> Table:
         parts += [
             view.people_cell,
             nearest.with_columns(
-                agent=pl.when(note != "").then(pl.format("{} ({})", "agent", note)).otherwise("agent")
+                agent=pl.when(note != "", pl.col("n_answered") > 0)
+                .then(pl.format("{} ({})", "agent", note))
+                .otherwise("agent")
             ).pipe(highest_first, "spearman", "loocv_r2"),
         ]
     frame = pl.concat(parts).select("agent", *["graph"] * (len(graphs) > 1), "n_answered", *_MEASURES)
