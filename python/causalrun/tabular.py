@@ -1,16 +1,16 @@
 """The one reader of users' tables: CSV, TSV, Excel, Parquet, JSON Lines, and polars or pandas frames."""
 
 import csv
-import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
 import polars as pl
 
 from causalrun.errors import InputError
@@ -27,6 +27,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON_LINES = (".jsonl", ".ndjson")
 SUFFIXES = (*_TEXT, *_WORKBOOKS, *_JSON_LINES, ".parquet")
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ROWS_NAMED = 5
 _MISSING = ("", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "<na>")
 
@@ -75,10 +76,10 @@ class Table:
         values = self.text(column)
         problems = []
         for place in places.head(_ROWS_NAMED):
-            found = "(blank)" if values[place] is None else f'"{values[place]:.60}"'
+            found = "(blank)" if values[place] is None else orjson.dumps(values[place][:60]).decode()
             problems.append(f"{self.name}, row {self.rows[place]}: {column} {found} {cause}")
         if len(places) > _ROWS_NAMED:
-            problems.append(f"{self.name}: {len(places) - _ROWS_NAMED:,} more rows have the same problem.")
+            problems.append(f"{self.name}: {len(places):,} rows in all have this problem.")
         raise InputError(*problems)
 
     def _parse(self, column: str, within: tuple[float, float] | None, unit: str) -> pl.Series:
@@ -144,9 +145,8 @@ def read_table(
         raise InputError(f"{name}: {error.strerror or error}. Check the path.") from None
     except (pl.exceptions.PolarsError, csv.Error, zipfile.BadZipFile) as error:
         reason = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"{name}: not readable as a table ({reason}). Look for an unclosed quote, or save it again."
-        ) from None
+        remedy = "Look for a stray or unclosed quote, or save it again."
+        raise InputError(f"{name}: not readable as a table ({reason}). {remedy}") from None
     _check_size(name, sheet.body.height, sheet.body.width)
     names = _match(name, sheet.header, required, optional, others)
     body = sheet.body.select(pl.nth(index).alias(column) for index, column in names.items())
@@ -251,11 +251,14 @@ def _as_polars(frame: Any) -> pl.DataFrame:
 def _decode(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1, preemptive_behaviour=False)
-    if (text := decoded.best()) is None:
+    # Of the encodings that fit, the first wins: the library's own ranking can prefer garbled UTF-8.
+    fitting = from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
+    )
+    if not fitting:
         raise InputError(f"{path}: not readable as text. Save it as UTF-8.")
-    return io.StringIO(str(text), newline=None).read()
+    text = str(min(fitting, key=lambda match: _ENCODINGS.index(match.encoding)))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _likeness(row: Iterable[object], required: Sequence[str]) -> tuple[int, int]:
@@ -274,14 +277,22 @@ def _delimited(path: Path, required: Sequence[str]) -> _Sheet:
     )
     index, separator, header = max(candidates, key=lambda found: _likeness(found[2], required))
     _check_size(path, text.count("\n"), len(header))
+    below = text[sum(len(line) + 1 for line in top[: index + 1]) :]
+    if f"{separator} " in top[index]:
+        below = below.replace(f'{separator} "', f'{separator}"')
     # A header of our own, one column wider, shows which rows have too many cells.
     wider = separator.join(map(str, range(len(header) + 1)))
-    below = text[sum(len(line) + 1 for line in top[: index + 1]) :]
     body = pl.read_csv(
         f"{wider}\n{below}".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
     )
     rows = _numbered(index + 2, body.height)
     spilled = rows.filter(body[:, -1].str.strip_chars() != "")
+    if separator == "," and spilled.is_empty() and (",\n" in below or below.endswith(",")):
+        # A bare decimal comma can also push an empty last cell over the edge.
+        lines = pl.Series([below]).str.replace_all('"[^"]*"', "").str.split("\n")[0].head(body.height)
+        commas = lines.str.count_matches(",", literal=True)
+        if (commas == len(header) - 1).any():
+            spilled = (commas >= len(header)).arg_true() + index + 2
     if len(spilled) and _likeness(header, required)[0] == len(required):
         raise InputError(
             f"{path}, row {spilled[0]}: more cells than the header has. "
@@ -291,21 +302,21 @@ def _delimited(path: Path, required: Sequence[str]) -> _Sheet:
 
 
 def _json_lines(path: Path) -> _Sheet:
-    import orjson
-
     records, rows = [], []
-    for row, line in enumerate(_decode(path).split("\n"), 1):
+    # Python programs write a missing number as NaN, which JSON lacks.
+    text = re.sub(r'": ?NaN(?=[,}])', '":null', _decode(path))
+    for row, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
             record = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            raise InputError(f"{path}, row {row}: {error.msg}. Give one JSON object a line.") from None
+        except orjson.JSONDecodeError:
+            record = None
         if not isinstance(record, dict):
-            raise InputError(f"{path}, row {row}: not an object. Give one JSON object a line.")
+            raise InputError(f"{path}, row {row}: not a whole JSON object. Give one a line.")
         records.append(record)
         rows.append(row)
-    header = list(dict.fromkeys(key for record in records for key in record))
+    header = list(dict.fromkeys(chain.from_iterable(records)))
     _check_size(path, len(rows), len(header))
     body = pl.DataFrame(_json_column(key, [record.get(key) for record in records]) for key in header)
     return _Sheet(header, body, pl.Series(rows, dtype=pl.Int64))

@@ -1,7 +1,9 @@
 """Judgments from a user's own table, and from the trial files of Rehder and Waldmann (2017)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -14,7 +16,7 @@ from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.tasks import LINKS, QUERIES, TASK_NAMES, TASKS, Query
 from causalrun.tabular import Table, read_table
 
-_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
+_TYPES: Mapping[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 _SCHEMA = {**COLUMNS, **{name: _TYPES[kind] for name, kind in {**FACTS, **ANSWERS}.items()}}
 
 
@@ -29,6 +31,8 @@ _TASKS = {
     for spelling in (task.name.lower(), task.letter, number, f"{number}.0")
     for prefix in ("", "task ")
 }
+_NOT_GIVEN = ["NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null"]
+"""How R, pandas and databases write an empty cell."""
 _CHOICES: Mapping[str, Mapping[str, str]] = {
     "status": _same(STATUSES),
     "graph": _same(LINKS),
@@ -85,6 +89,8 @@ def read_baseline(path: Path, options: Options) -> pl.DataFrame:
 
 def _read(source: Path | pl.DataFrame, required: tuple[str, ...], options: Options) -> pl.DataFrame:
     table = read_table(source, required, [name for name in _SCHEMA if name not in required])
+    blanks = pl.col(pl.String).exclude("agent", "excerpt").replace(_NOT_GIVEN, None)
+    table = replace(table, frame=table.frame.with_columns(blanks))
     rows = pl.DataFrame(_column(table, name, options) for name in table.frame.columns)
     for name in ("agent", "task", "condition", "graph", "status"):
         if name in rows.columns and (name in required or rows[name].is_not_null().any()):
@@ -102,7 +108,7 @@ def _read(source: Path | pl.DataFrame, required: tuple[str, ...], options: Optio
         _refuse_probabilities(table.name, rows)
     factors = pl.col("condition").str.extract_groups("^(story|abstract)-(plain|overloaded)$").struct
     return rows.with_columns(
-        pl.col("judgment") * (100 // options.scale),
+        pl.col("judgment") if options.scale == 100 else (pl.col("judgment") * 100).round(12),
         pl.col("content").fill_null(factors[0]),
         pl.col("load").fill_null(factors[1]),
         pl.col("family").fill_null(pl.col("agent")),
@@ -142,7 +148,7 @@ def _named(table: Table, name: str) -> pl.Series:
     first: dict[str, str] = {}
     renamed = {}
     for spelling in text.drop_nulls().unique(maintain_order=True):
-        key = " ".join(spelling.lower().split())
+        key = " ".join(normalize("NFKC", spelling).lower().split()).removesuffix(".")
         if key in _SPELLINGS[name]:
             renamed[spelling] = _SPELLINGS[name][key]
         elif first.setdefault(key, spelling) != spelling:

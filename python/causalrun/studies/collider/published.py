@@ -26,7 +26,7 @@ def read_published(folder: Path) -> pl.DataFrame | None:
     files = sorted(path for path in replies.glob("*/*/*.csv") if not path.name.startswith("."))
     if not files:
         raise InputError(f"{replies}: holds no EXPERIMENT/MODEL/*.csv files. Is the copy complete?")
-    judgments = _judge(_describe(pl.concat(map(_read_file, files), how="diagonal")))
+    judgments = _judge(_describe(files))
     return pl.concat([complete(judgments), *map(read_trials, trial_files(replies.parent))])
 
 
@@ -46,20 +46,19 @@ def _read_file(path: Path) -> pl.DataFrame:
         raise InputError(f"{path}: not readable ({reason}). Restore it from the repository.") from None
     if missing := [name for name in _REQUIRED if name not in rows.columns]:
         raise InputError(f"{path}: no column {', '.join(missing)}. Restore it, or move it out of the folder.")
-    condition = layout.condition_of(path.parents[1].name, path)
-    content_kind, load = layout.factors_of(condition)
-    constants = {"file": str(path), "condition": condition, "content": content_kind, "load": load}
-    return rows.select(
-        *_REQUIRED,
-        *(name if name in rows.columns else pl.lit(None, pl.String).alias(name) for name in _OPTIONAL),
-        *(pl.lit(value).alias(name) for name, value in constants.items()),
-        row=pl.int_range(2, pl.len() + 2),
-    )
+    return rows.insert_column(0, pl.Series("file", [str(path)] * rows.height, pl.String))
 
 
-def _describe(raw: pl.DataFrame) -> pl.DataFrame:
+def _describe(files: list[Path]) -> pl.DataFrame:
     """Who was asked what."""
-    raw = raw.with_columns(pl.exclude("response", "row").str.strip_chars().replace(["", "N/A"], None))
+    conditions = {str(path): layout.condition_of(path.parents[1].name, path) for path in files}
+    factors = {condition: layout.factors_of(condition) for condition in conditions.values()}
+    optional = pl.DataFrame(schema=dict.fromkeys(_OPTIONAL, pl.String))
+    raw = pl.concat([optional, *map(_read_file, files)], how="diagonal").with_columns(
+        pl.col(*_REQUIRED, *_OPTIONAL).exclude("response").str.strip_chars().replace(["", "N/A"], None),
+        condition=pl.col("file").replace_strict(conditions, return_dtype=pl.String),
+        row=pl.int_range(2, pl.len() + 2).over("file"),
+    )
     place = (pl.col("id").cast(pl.Int64, strict=False) - 1) % len(layout.ID_ORDER)
     order = dict(enumerate(layout.ID_ORDER))
     task_by_id = place.replace_strict({index: query.task.name for index, query in order.items()})
@@ -80,9 +79,9 @@ def _describe(raw: pl.DataFrame) -> pl.DataFrame:
     return raw.select(
         "response",
         "condition",
-        "content",
-        "load",
         "domain",
+        content=pl.col("condition").replace_strict({name: pair[0] for name, pair in factors.items()}),
+        load=pl.col("condition").replace_strict({name: pair[1] for name, pair in factors.items()}),
         agent=pl.concat_str("subject", "reasoning_effort", separator="@", ignore_nulls=True),
         family="subject",
         effort="reasoning_effort",

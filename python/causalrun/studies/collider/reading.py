@@ -24,7 +24,7 @@ _ALONE = re.compile(rf"[(\[]?{_NUMBER}[)\]]?[.!]?")
 
 _THOUGHT_END = re.compile(r"</think(?:ing)?>")
 _TAGS = {
-    name: re.compile(rf"<{name} ?>([^<]*+)(</?[a-z_]{{1,20}} ?>)?")
+    name: re.compile(rf"<{name} ?>([^<]*+)(</[a-z_]{{1,20}} ?>|<confidence>)?")
     for name in ("likelihood", "confidence", "answer", "response")
 }
 _UNFINISHED = re.compile(r"<(?:response|likeli|explanation|reasoning|think|answer|confidence)")
@@ -80,19 +80,20 @@ def _number_in(content: str) -> float | None:
 
 _DIGIT = re.compile(r"\d")
 _BOX = re.compile(r"\\boxed\{([^{}]{1,20})\}")
-_MARKUP = re.compile(r"```[a-z]{0,10}|\\[()\[\]]|\\(?=%)|[`\"“”{}]|\*\*|__|(?m:^#{1,6} )")
+_MARKUP = re.compile(r"```[a-z]{0,10}|\\[()\[\]]|\\(?=%)|[`\"“”{}\ufeff\u200b]|\*\*|\$\$|__|(?m:^#{1,6} )")
 _WRAPPED = re.compile(r"(?<![^\s(:])([*_$'])([0-9][0-9.%]{0,8})\1")
 _ENDS = r"0(?:%| \([a-z ]{1,40}\))? ?(?:to|and|-|–) ?100(?![0-9])(?:%| \([a-z ]{1,40}\))?"
 _SCALE = re.compile(
-    rf"\b(?:on (?:an?|the|your|this) )?(?:scale (?:from|of|between) {_ENDS}|{_ENDS} scale)"
+    rf" ?\b(?:on (?:an?|the|your|this) )?(?:scale (?:from|of|between) {_ENDS}|{_ENDS} scale)"
     rf"|\((?:from )?{_ENDS}\)|\(out of 100\)|^out of 100\b|\b(?:from|between) {_ENDS}"
     r"|(?<![0-9.])(?:where |with )?0 (?:means|is|being|=) [a-z ,]{1,40} 100 (?:means|is|being|=) [a-z ]{1,30}"
 )
+_OTHER_SCALE = re.compile(r"\bscale (?:from|of) [01] ?(?:to|-|–) ?(?:5|7|10)\b|\b[01][-–](?:5|7|10) scale")
 _CONFIDENCE = re.compile(
     rf"[(,;|]? ?\b(?:(?:and|with) )?(?:(?:my|a) )?confidence(?:[ _](?:level|score|rating))?"
     rf"(?: ?[:=]| is| of)?\s?{_NUMBER}(?![0-9]|[.,][0-9]| ?(?:-|–|to|or|/) ?[0-9])\)?"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<!:)\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<!:)(?<! or)(?<! to)(?<! and)\n")
 _LIST_MARK = re.compile(r"(?:^[01]|(?<=\n)[0-9]{1,2})[.)] ")
 _NUMERAL = re.compile(r"(?<![a-z0-9])\d++(?![a-z]++[0-9])(?:\.\d++)?")
 _STATED = re.compile(rf"(?<![^ (:=]){_NUMBER}")
@@ -103,20 +104,20 @@ _LABEL = re.compile(
     r"(?:[ _](?:estimate|rating|score))?(?: ?[:=]| is:?| would be:?)? ?"
 )
 _OWN = re.compile(
-    r"\bi(?:'d|'ll| would| will)? (?:say|estimate|guess|rate|put|give|go with|answer)\b"
+    r"\bi(?:'d|'ll| would| will)? (?:say|estimate|guess|rate|put|give|go with|answer|think it(?:'s| is))\b"
     r"|\b(?:my|final) (?:[a-z]{1,12} )?(?:answer|estimate|guess|rating)\b"
 )
 _CHANCE = re.compile(r"\b(?:likelihood|probability|chances?|likely|estimate|answer)\b")
 _CONCLUSION = re.compile(r"\b(?:therefore|thus|so|hence|overall|final|conclusion|estimated?|answer)\b")
 _LEAD_IN = re.compile(r"(?:^|[:=]|\b(?:is|are|be|say|at|as|of|with|estimate|guess|answer|an?|it|it's)) ?$")
 _FOLLOW_UP = re.compile(
-    r"[.!,]?$|(?:,| [-–—]) (?!or\b|maybe|perhaps|plus|give or)| \("
+    r"[.!,]?$|(?:,| [-–—]) (?!or\b|at |maybe|perhaps|plus|give or)| \("
     r"| (?:likely|chance|likelihood|probability|because|since|given|as|based|that|for)\b"
 )
 _SUPPOSED = re.compile(r"\?|\b(?:if|unless|suppose|example|instance|at first|initial|initially|error)\b")
 _SOMETHING_ELSE = re.compile(
     r"n't\b|\b(?:not|no|never|cannot|prior|priori|base rates?|baseline|absent|absence|than|least|at most"
-    r"|assum[a-z]+|strength|leak|confiden[a-z]+|code|complement|opposite|minimum|maximum|bound)\b"
+    r"|assum[a-z]+|strength|leak|confiden[a-z]+|sure|certainty|code|complement|opposite|minimum|maximum|bound)\b"
 )
 _RETRACTION = re.compile(
     r"\b(?:wait|actually|revis[a-z]+|correction|reflection|second thought|wrong|mistake|or maybe|or perhaps"
@@ -149,10 +150,12 @@ def _from_prose(text: str) -> Reading | None:
     text = _SCALE.sub("", text)
     confidences = {_value(match) for match in _CONFIDENCE.finditer(text)}
     text = _CONFIDENCE.sub("", text)
-    if _continues_list(text):
+    if _continues_list(text) or _OTHER_SCALE.search(text):
         return None
     text = _LIST_MARK.sub("", text)
-    sentences = [part for whole in _SENTENCE_END.split(text) if (part := whole.strip(" ,;\n")).strip(".")]
+    sentences = [
+        part for whole in _SENTENCE_END.split(text) if (part := whole.lstrip(":").strip(" ,;\n")).strip(".")
+    ]
     judgment = _answer(sentences)
     if judgment is None:
         return None
@@ -193,7 +196,8 @@ def _concludes(claim: _Claim, sentences: list[str], index: int, *, only: bool) -
     if claim.force is _Force.ALONE:
         return only and (index == 0 or not sentences[index].endswith("."))
     if claim.force is _Force.OFFERED:
-        return True
+        # A later sentence that starts with its number is as likely to explain the scale.
+        return index == 0 or not sentences[index][0].isdigit()
     if index == len(sentences) - 1:
         return only or bool(_CONCLUSION.search(sentences[index]))
     return only and index == 0
@@ -202,7 +206,7 @@ def _concludes(claim: _Claim, sentences: list[str], index: int, *, only: bool) -
 def _claim(sentence: str) -> _Claim | None:
     """The sentence's one number, if it is put forward as a likelihood."""
     lead, _, last_line = sentence.rpartition("\n")
-    if alone := _ALONE.fullmatch(last_line):
+    if (not lead or lead.endswith(":")) and (alone := _ALONE.fullmatch(last_line)):
         value = _value(alone)
         if value is None or _SOMETHING_ELSE.search(lead.rpartition(", ")[2]) or _SUPPOSED.search(lead):
             return None
@@ -215,7 +219,7 @@ def _claim(sentence: str) -> _Claim | None:
     before, after = sentence[: number.start()], sentence[number.end() :]
     if _NUMERAL.search(f"{before} {after}") or not _FOLLOW_UP.match(after) or _SUPPOSED.search(sentence):
         return None
-    clause = before.rpartition(", ")[2] + re.split(r",|\(| because | since | given | as ", after)[0]
+    clause = before.rpartition(", ")[2] + re.split(r",|\(| [-–—] | because | since | given | as ", after)[0]
     if _SOMETHING_ELSE.search(clause) or _RETRACTION.search(after):
         return None
     if _LABEL.fullmatch(before) or (not before and not after[1:2].isalpha()):

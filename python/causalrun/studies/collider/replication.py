@@ -1,6 +1,6 @@
 """The published prompts, word for word from the user's copy of the authors' repository."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 from os.path import commonprefix
 from pathlib import Path
@@ -33,14 +33,13 @@ def published_items(design: Design) -> list[Item]:
         for item in _read(file, design.system):
             if items.setdefault(item.id, item) is not item:
                 raise InputError(f"{file}: prompt {item.id} is given twice. List each file once.")
-    for polarity in set(design.polarities or ()) - {item.facts["polarity"] for item in items.values()}:
-        raise InputError(f"No published prompt has the polarity {polarity}. Remove it from `polarities`.")
-    return [
-        item
-        for item in items.values()
-        if (not design.tasks or item.facts["task"] in design.tasks)
-        and (not design.polarities or item.facts["polarity"] in design.polarities)
-    ]
+    return _only("polarity", design.polarities, _only("task", design.tasks, list(items.values())))
+
+
+def _only(fact: str, wanted: Sequence[str] | None, items: list[Item]) -> list[Item]:
+    for value in set(wanted or ()) - {item.facts[fact] for item in items}:
+        raise InputError(f"No published prompt has the {fact} {value}. Remove it from the config.")
+    return [item for item in items if not wanted or item.facts[fact] in wanted]
 
 
 def _files(source: Path, conditions: Conditions) -> Iterator[Path]:

@@ -1,0 +1,127 @@
+import copy
+from importlib.resources import files
+
+import pytest
+import yaml
+
+from causalrun.config.settings import check
+from causalrun.errors import InputError
+from causalrun.studies.collider import STUDY, Design
+
+STORY = {
+    "graph": "chain",
+    "introduction": "Vets study {herds}.",
+    "case": "herd",
+    "cases": "herds",
+    "variables": {
+        "yield": {"description": "Yield is milk.", "poles": "low", "base_rate": 0.07},
+        "stress": {"poles": ["high", "low"], "absent": "moderate"},
+        "noise": {"poles": "loud", "absent": "no", "base_rate": 0.3},
+    },
+    "links": [
+        {
+            "cause": "stress",
+            "effect": "yield",
+            "mechanisms": {"high -> low": "Hormones.", "low→low": "Sloth."},
+        },
+        {"cause": "noise", "effect": "stress", "strength": 0.855},
+    ],
+    "wording": {"observation": "{Observed} in one {case}!", "question": "Odds of {asked}, 0 to 100?"},
+}
+
+
+def load(tmp_path, story, **keys):
+    (tmp_path / "cows.yaml").write_text(yaml.safe_dump(story, sort_keys=False), encoding="utf-8")
+    return check(Design, {"stories": "cows.yaml", **keys}, tmp_path / "config.yaml")
+
+
+def prompts(design):
+    return {item.id: item.prompt for item in STUDY.items(design, 0)}
+
+
+def test_everything_given_is_said(tmp_path):
+    assert prompts(load(tmp_path, STORY))["story-plain/direct/cows/pmp/VIII.1"].split("\n\n") == [
+        "Vets study {herds}.",
+        "The variables:\n"
+        "Yield is milk. Some herds have low yield, while the rest have normal yield. "
+        "When nothing described here brings it about, 7% of herds still have low yield.\n"
+        "Some herds have low stress, while the rest have moderate stress.\n"
+        "Some herds have loud noise, while the rest have no noise. Of all herds, 30% have loud noise.",
+        "The causal links:\nLow stress causes low yield. Sloth.\n"
+        "Loud noise causes low stress. This link takes effect in 85.5% of the herds that have loud noise.",
+        "The two links work separately: whether one takes effect has no bearing on the other.",
+        # A chain starts at outer variable 1, wherever that is listed.
+        "Low stress and normal yield in one herd! Odds of loud noise, 0 to 100?",
+        "Reply with one number from 0 to 100 and nothing else.",
+    ]
+
+
+def test_the_abstract_twin_keeps_graph_and_numbers(tmp_path):
+    design = load(tmp_path, STORY, conditions={"content": "abstract"})
+    for item in STUDY.items(design, 0):
+        assert item.facts["graph"] == "chain"
+        assert all(number in item.prompt for number in ("7%", "30%", "85.5%"))
+        assert "herd" not in item.prompt
+
+
+def test_a_fork_asks_about_the_common_cause_in_task_one(tmp_path):
+    links = [{"cause": "noise", "effect": "yield"}, {"cause": "noise", "effect": "stress"}]
+    found = prompts(load(tmp_path, STORY | {"graph": "fork", "links": links}))
+    assert (
+        "Normal yield and moderate stress in one herd! Odds of loud noise"
+        in found["story-plain/cot/cows/ppp/I"]
+    )
+
+
+def test_the_recorded_design_needs_no_story_file(tmp_path):
+    design = load(tmp_path, STORY)
+    (tmp_path / "cows.yaml").unlink()
+    assert prompts(check(Design, design.model_dump(mode="json"), "manifest")) == prompts(design)
+
+
+def test_the_starter_story_works_with_its_comments_switched_on(tmp_path):
+    text = (files("causalrun.studies.collider") / "starter" / "story.yaml").read_text(encoding="utf-8")
+    for start in ("base_rate:", "strength:", "wording:", "  observation:", "  question:"):
+        text = text.replace(f"# {start}", start)
+    prompt = prompts(load(tmp_path, yaml.safe_load(text)))["story-plain/direct/gardening/ppp/VII.2"]
+    assert all(part in prompt for part in ("30%", "80%", "walk past a plot", "to have frequent bee visits?"))
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        (["graph"], "collider", "do not form a collider"),
+        (["links", 1, "effect"], "noise", "do not form a chain"),
+        (["links", 1, "cause"], "nois", 'Did you mean "noise"'),
+        (["links", 1, "mechansim"], "x", r'links\[1\].mechansim: unknown key. Did you mean "mechanism"'),
+        (["links", 1, "mechanism"], "x", "one mechanism for several polarities"),
+        (["links", 0, "mechanism"], "x", "Keep one"),
+        (["links", 0, "mechanisms", "low -> high"], "x", '"low -> high", which would reach no prompt'),
+        (["links", 0, "mechanisms", "high->low"], "x", '"high->low", which would reach no prompt'),
+        (["links", 0, "mechanisms"], {"high -> low": "x"}, 'no mechanism for "low -> low"'),
+        (["links", 1, "strength"], 80, "less than or equal to 1"),
+        (["polarities"], "ppp", 'no polarity uses the pole "low"'),
+        (["polarities"], "mpp", 'needs a second pole for "yield"'),
+        (["polarities"], "pp", "three letters"),
+        (["variables", "rain"], {"poles": "heavy"}, "4 variables"),
+        (["variables", "noise", "absent"], "loud", "both a pole and the absent state"),
+        (["wording", "question"], "How likely?", "lacks {asked}"),
+        (["wording", "question"], "{askd}?", 'Did you mean "asked"'),
+        (["introduction"], " ", "introduction"),
+    ],
+)
+def test_mistakes_name_the_story_file(tmp_path, place, value, message):
+    story = target = copy.deepcopy(STORY)
+    for step in place[:-1]:
+        target = target[step]
+    target[place[-1]] = value
+    with pytest.raises(InputError, match=rf"cows\.yaml: .*{message}"):
+        load(tmp_path, story)
+
+
+def test_wording_that_nothing_uses_is_refused(tmp_path):
+    plain = STORY | {"links": [STORY["links"][0], {"cause": "noise", "effect": "stress"}]}
+    with pytest.raises(InputError, match=r"wording\.strength reaches no prompt"):
+        load(tmp_path, plain | {"wording": {"strength": "It works {percent} of the time."}})
+    with pytest.raises(InputError, match="independence sentence, which is off"):
+        load(tmp_path, STORY | {"wording": {"independence": "Apart."}}, independence=False)
