@@ -118,3 +118,11 @@ def test_units_have_the_effect_as_their_mean_and_its_standard_error():
     assert values.mean() == pytest.approx(effect)
     error = effect / scipy.stats.ttest_ind(a, b, equal_var=False).statistic
     assert values.std() / len(values) ** 0.5 == pytest.approx(error, rel=0.02)
+
+
+def test_agents_with_other_scenarios_than_peoples_keep_their_own():
+    parts = [judged([60, 70], [50, 50], "humans"), judged([70, 80], [50, None], "y")]
+    frames = STUDY.analyze(pl.concat([*parts, judged([9, 9], [5, 5], scenario="t")]), CONTEXT)
+    assert frames["metrics"].filter(scenario="all")["effect"].to_list() == [15, 25, 4]
+    assert frames["ratings"]["wasserstein_to_humans"].to_list() == [0, 0, 10, 0, None, None]
+    assert frames["ratings"]["n_unread"].to_list() == [0, 0, 0, 1, 0, 0]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalrun.studies.strength.reading import read_rating
+from causalrun.studies.strength.reading import read_cut_rating, read_rating
 
 DIGITS = [("75", 75), (" 100.\n", 100), ("0", 0), ("007", 7)]
 DECORATED = [
@@ -46,3 +46,16 @@ def test_a_rating_is_on_the_scale(pieces):
 @pytest.mark.parametrize("piece", ["0 ", "1", "Rating: ", "1\n2\n", ". "])
 def test_long_repetition_is_no_rating(piece):
     assert read_rating(piece * (300_000 // len(piece)), strict=False) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "rating"),
+    [
+        ("The answer is 100.\n\nThe reason", 100),
+        ("7", None),
+        ("Let me think.\nRating: 7", None),
+        ("70\nOr rather 6", None),
+    ],
+)
+def test_a_cut_reply_counts_only_if_its_first_line_is_whole(text, rating):
+    assert read_cut_rating(text) == rating

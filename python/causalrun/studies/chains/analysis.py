@@ -12,7 +12,8 @@ _WHOLE = pl.col("distance") == pl.col("length") - 1
 _FACTORS = {
     "query": pl.col("query"),
     "span": pl.when(_WHOLE).then(pl.lit("whole chain")).otherwise(pl.lit("sub-chain")),
-    "order": pl.when("shuffled").then(pl.lit("shuffled")).otherwise(pl.lit("in order")),
+    # A single premise has no order, and its easy items would flatter the unshuffled ones.
+    "order": pl.when("shuffled").then(pl.lit("shuffled")).when(pl.col("length") > 2).then(pl.lit("in order")),
     "names": pl.when("renamed").then(pl.lit("renamed")).otherwise(pl.lit("alphabetical")),
 }
 _GROUP = (
@@ -40,7 +41,7 @@ def analyze(judgments: pl.DataFrame) -> Frames:
     frames = {
         "metrics": in_order(score(judgments, CELL).join(hedges, CELL)),
         "lengths": in_order(score(judgments, [*CELL, "length"]), "length"),
-        "factors": in_order(pl.concat(factors)),
+        "factors": in_order(pl.concat(factors).drop_nulls("level")),
     }
     if (published := judgments.filter(layout="published")).height:
         frames["groups"] = in_order(_groups(published))

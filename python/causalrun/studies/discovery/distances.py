@@ -3,7 +3,6 @@
 A graph is a tuple of bit sets, one a variable, each holding that variable's children.
 """
 
-from functools import lru_cache
 from typing import TypeAlias
 
 Graph: TypeAlias = tuple[int, ...]
@@ -16,7 +15,6 @@ def is_acyclic(graph: Graph) -> bool:
     return not left
 
 
-@lru_cache(maxsize=4096)
 def intervention_distance(truth: Graph, predicted: Graph) -> int | None:
     """The SID of Peters and Bühlmann (2015), or None if either graph has a cycle.
 

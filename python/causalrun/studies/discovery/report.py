@@ -10,7 +10,7 @@ from causalrun.studies.accuracy import describe_unread
 from causalrun.studies.base import Frames
 from causalrun.studies.discovery.analysis import GRAPH
 
-_MOST_FIGURES = 24
+_MOST_FIGURES = 36
 _MOST_DRAWN_VARIABLES = 10
 _KINDS = {(True, True): "correct", (False, True): "extra", (True, False): "missing"}
 """By whether an edge is true, and whether it is predicted."""
@@ -21,8 +21,6 @@ _HEADINGS = {
     "n_graphs": "Graphs",
     "n_wordings": "Wordings",
     "n_acyclic": "Acyclic",
-    "n_abstained": "Undecided",
-    "n_refused": "Refused",
     "decisiveness_delta": "Δ decisiveness",
 }
 _METHODS = (
@@ -44,7 +42,10 @@ def build(frames: Frames) -> Report:
         pl.col("shd", "f1", "sparsity", "decisiveness").mean(), n_graphs=pl.col("shd").count()
     )
     summary = Table(
-        "discovery", "Means over wordings and graphs. A perfect graph has SHD 0 and F1 1.", overall, _HEADINGS
+        "discovery",
+        "Means over wordings and graphs. A perfect graph has an SHD of 0 and an F1 of 1.",
+        overall,
+        _HEADINGS,
     )
     sections = [_accuracy(frames, overall), _stability(frames), _graphs(frames["edges"])]
     return Report("Causal graph discovery", summary, sections, _METHODS)
@@ -73,7 +74,7 @@ def _accuracy(frames: Frames, overall: pl.DataFrame) -> Section:
     table = Table(
         "graphs",
         "Mean ± standard deviation over the scored wordings; for SID, over those that gave no cycle.",
-        metrics.select(*GRAPH, *spreads, "n_wordings", "n_acyclic", "n_abstained", "n_refused"),
+        metrics.select(*GRAPH, *spreads, "n_wordings", "n_acyclic"),
         _HEADINGS,
     )
     return Section("Distance from the truth", lead, [describe_unread(metrics), grid, table])

@@ -13,7 +13,7 @@ from causalrun.config.settings import Number, Settings, Whole
 from causalrun.items import Fact, Item
 from causalrun.studies.base import Context, Frames, Reasoner, Study
 from causalrun.studies.strength.design import Design
-from causalrun.studies.strength.reading import read_rating
+from causalrun.studies.strength.reading import read_cut_rating, read_rating
 
 if TYPE_CHECKING:
     import polars as pl
@@ -58,6 +58,11 @@ class Strength(Study[Design, Options]):
             None if (rating := read_rating(text, strict=options.reading == "strict")) is None else (rating,)
         )
 
+    def read_truncated(
+        self, text: str, facts: Mapping[str, Fact], options: Options
+    ) -> tuple[Fact, ...] | None:
+        return None if options.reading == "strict" or (rating := read_cut_rating(text)) is None else (rating,)
+
     def analyze(self, judgments: pl.DataFrame, context: Context[Options]) -> Frames:
         from causalrun.studies.strength.analysis import analyze
 
@@ -66,7 +71,7 @@ class Strength(Study[Design, Options]):
     def report(self, frames: Frames, judgments: pl.DataFrame, context: Context[Options]) -> Report:
         from causalrun.studies.strength.report import build
 
-        return build(frames, context.options.resamples)
+        return build(frames, context.options.resamples, published="published" in judgments.columns)
 
     def units(self, judgments: pl.DataFrame, context: Context[Options]) -> pl.DataFrame:
         from causalrun.studies.strength.analysis import units

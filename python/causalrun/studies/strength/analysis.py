@@ -8,6 +8,7 @@ import polars as pl
 
 from causalrun.judgments import ANSWERED
 from causalrun.stats import Z_95, t_critical, welch_test
+from causalrun.studies.accuracy import REPLIED
 from causalrun.studies.base import HUMANS, Frames
 from causalrun.studies.strength import histograms, people
 from causalrun.studies.strength.design import ALL, CONDITIONS
@@ -18,6 +19,7 @@ PAPER_RANGE = "temperature 1 to 1.9"
 PAPER_MEASURES = ("sorted_height_distance", "kl_divergence", "entropy_difference")
 
 _AGENT = ["agent", "family", "simulated", "temperature", "top_p"]
+_CELL = ["agent", "scenario", "condition"]
 _SIDES = ("chain", "other")
 _TEST = ("effect", "effect_lo", "effect_hi", "t", "df", "p")
 _FEWEST = pl.min_horizontal("n_chain", "n_other")
@@ -53,12 +55,16 @@ def analyze(judgments: pl.DataFrame, resamples: int, seed: int) -> Frames:
             *_AGENT, "scenario", "versus", *_TEST, "wasserstein", "^(n|mean|sd)_.*$", *PAPER_MEASURES, _NOTE
         )
     )
-    return {"metrics": metrics, "ratings": _against_humans(cells, counts), "sweeps": pool(metrics)}
+    unread = judgments.group_by(_CELL).agg(n_unread=(REPLIED & ~ANSWERED).sum().cast(pl.Int64))
+    ratings = _against_humans(cells, counts).join(unread, _CELL, how="left", maintain_order="left")
+    return {"metrics": metrics, "ratings": ratings, "sweeps": pool(metrics)}
 
 
 def pool(metrics: pl.DataFrame) -> pl.DataFrame:
-    """Effects averaged over each sweep, leaving out the settings at which they are undefined."""
-    swept = [sweep(metrics, key).with_columns(settings=pl.lit(f"every {key}")) for key in SWEEPS]
+    """Effects averaged over each sweep, leaving out the settings with too few ratings."""
+    swept = [
+        sweep(metrics, key).with_columns(settings=pl.lit(f"every {key.replace('_', '-')}")) for key in SWEEPS
+    ]
     warm = swept[0].filter(pl.col("temperature").is_between(1, 1.9))
     warm = warm.filter(pl.col("temperature").n_unique().over("series") > 1)
     fixed = metrics.filter(~pl.col("agent").str.contains("|".join(SWEEPS.values())))
@@ -70,7 +76,10 @@ def pool(metrics: pl.DataFrame) -> pl.DataFrame:
         ]
     )
     keys = ["series", "simulated", "settings", "versus"]
-    single, known = rows.filter(pl.col("scenario") != ALL), pl.col("effect").is_not_null()
+    single = rows.filter(pl.col("scenario") != ALL)
+    # One cell with a single rating would cost the whole sweep its interval.
+    single = single.with_columns(known=_FEWEST.ge(_FEWEST.max().over(*keys, "scenario").clip(1, 2)))
+    known = pl.col("known")
     whole = single.filter(known.all().over(*keys, "agent")).with_columns(scenario=pl.lit(ALL))
     keys.append("scenario")
     pooled = _average(pl.concat([single.filter(known), whole]), keys).drop("variance", "unsteadiness")
@@ -118,14 +127,12 @@ def units(judgments: pl.DataFrame) -> pl.DataFrame:
 
 def _tally(judgments: pl.DataFrame) -> tuple[pl.DataFrame, histograms.Array]:
     """A row for every agent, scenario and condition, rated or not, and the counts of each one's ratings."""
-    key = ["agent", "scenario", "condition"]
-    cells = (
-        judgments.select(_AGENT)
-        .unique("agent", maintain_order=True)
-        .join(judgments.select(key[1:]).unique(maintain_order=True), how="cross", maintain_order="left_right")
-        .with_row_index("cell")
-    )
-    rated = judgments.filter(ANSWERED).select(*key, "judgment").join(cells.select(*key, "cell"), key)
+    cells = judgments.select(_AGENT).unique("agent", maintain_order=True)
+    for factor in _CELL[1:]:
+        levels = judgments.select("family", factor).unique(maintain_order=True)
+        cells = cells.join(levels, "family", maintain_order="left_right")
+    cells = cells.with_row_index("cell")
+    rated = judgments.filter(ANSWERED).select(*_CELL, "judgment").join(cells.select(*_CELL, "cell"), _CELL)
     places = rated.select(pl.col("cell").cast(pl.Int64) * 101 + pl.col("judgment")).to_series().to_numpy()
     counts = np.bincount(places, minlength=101 * cells.height).reshape(-1, 101).astype(float)
     shares, size = histograms.shares(counts), pl.col("n")
@@ -162,7 +169,7 @@ def _average(contrasts: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         return pl.when(pl.col(column).null_count() == 0).then(pl.col(column).mean())
 
     # People rated all the scenarios, so their errors do not average out as independent ones would.
-    independent = pl.col("agent") != HUMANS
+    independent = (pl.col("agent") != HUMANS) | (pl.len().over(keys) == 1)
     return (
         contrasts.with_columns(
             **{name: pl.when(independent).then(part) for name, part in _uncertainty().items()}
@@ -187,7 +194,7 @@ def _bootstrap(
 
     @lru_cache(maxsize=len(CONDITIONS))
     def errors(cell: int) -> histograms.Array:
-        identity = repr((seed, *(cells[name][cell] for name in ("agent", "scenario", "condition"))))
+        identity = repr((seed, *(cells[name][cell] for name in _CELL)))
         random = np.random.default_rng(int.from_bytes(sha256(identity.encode()).digest()))
         return histograms.resampled_errors(counts[cell], resamples, random) * float(stretch[cell])
 
@@ -204,6 +211,7 @@ def _against_humans(cells: pl.DataFrame, counts: histograms.Array) -> pl.DataFra
     """The cells, with their distance from people's ratings if the judgments hold those."""
     humans = cells.filter(agent=HUMANS).select("scenario", "condition", theirs="cell")
     if humans.height:
-        theirs = cells.join(humans, ["scenario", "condition"], maintain_order="left")["theirs"].to_numpy()
-        cells = cells.with_columns(wasserstein_to_humans=histograms.wasserstein(counts, counts[theirs]))
+        theirs = cells.join(humans, ["scenario", "condition"], how="left", maintain_order="left")["theirs"]
+        distances = pl.Series(histograms.wasserstein(counts, counts[theirs.fill_null(0).to_numpy()]))
+        cells = cells.with_columns(wasserstein_to_humans=distances.set(theirs.is_null(), None))
     return cells.drop("cell").fill_nan(None)

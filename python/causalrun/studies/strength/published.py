@@ -42,6 +42,7 @@ def read_published(folder: Path) -> pl.DataFrame | None:
             item=pl.format("{}/{}", "scenario", "condition"),
             repeat=pl.int_range(pl.len()).over("agent", "scenario", "condition"),
             status=pl.lit("answered"),
+            published=True,
         )
     )
 

@@ -23,6 +23,13 @@ def read_rating(text: str, *, strict: bool) -> int | None:
     return int(number) if number and int(number) <= 100 else None
 
 
+def read_cut_rating(text: str) -> int | None:
+    """The rating of a reply that hit the token limit, if its first line is whole: 7 may have been 75."""
+    first, finished, _ = plain(text).partition("\n")
+    rating = read_rating(first, strict=False)
+    return rating if finished and rating == read_rating(text, strict=False) else None
+
+
 def _marked_number(text: str) -> str | None:
     found = list(_RATING.finditer(text))
     if len({match[1] for match in found}) != 1:

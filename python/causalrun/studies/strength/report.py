@@ -36,14 +36,19 @@ _METHODS = (
     "ratings, in points; it has no sign, and sampling noise alone keeps it above zero. P-values are not "
     "adjusted for multiple tests."
 )
+_PUBLISHED = (
+    "In the published alien and econ prompts, the conditions did not all ask about the same link, so the "
+    "models' effects mix structure with question. The authors dropped the replies that they could not read, "
+    "and sent Luminous half the temperature that is listed."
+)
+_LABEL = pl.concat_str("series", "settings", separator=", ", ignore_nulls=True).alias("label")
 
 
-def build(frames: Frames, resamples: int) -> Report:
+def build(frames: Frames, resamples: int, *, published: bool) -> Report:
     metrics = frames["metrics"]
     versus = next(name for name in CONDITIONS if name in metrics["versus"])
-    pooled = pool(metrics)
-    overall = pooled.filter(scenario=ALL).sort("series", maintain_order=True)
-    headline = overall.filter(versus=versus)
+    pooled = pool(metrics).sort("series", maintain_order=True)
+    headline = pooled.filter(scenario=ALL, versus=versus)
     row = ["series", *(["settings"] if headline["settings"].count() else [])]
     summary = Table(
         "chain_effect",
@@ -53,9 +58,9 @@ def build(frames: Frames, resamples: int) -> Report:
         _HEADINGS,
     )
     sections = [
-        _effects(metrics, pooled, versus),
+        _effects(metrics, pooled, versus, [_PUBLISHED if published else None, _unread(frames["ratings"])]),
         *filter(None, (_sweep(metrics, setting, versus) for setting in _SETTINGS)),
-        _people(frames["ratings"], overall, versus),
+        _people(frames["ratings"], pooled, versus),
         _paper(headline.select(*row, "effect", *PAPER_MEASURES)),
     ]
     return Report("Chain versus common cause", summary, sections, _METHODS.format(resamples=resamples))
@@ -65,10 +70,7 @@ def _people_effect(versus: str) -> float:
     return people.MEANS["chain"] - people.MEANS[versus]
 
 
-_LABEL = pl.concat_str("series", "settings", separator=", ", ignore_nulls=True).alias("label")
-
-
-def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str) -> Section:
+def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str, cautions: list[str | None]) -> Section:
     tested = pooled.filter(scenario=ALL, versus=versus).drop_nulls("effect_lo")
     above, below = (tested["effect_lo"] > 0).sum(), (tested["effect_hi"] < 0).sum()
     lead = (
@@ -78,7 +80,7 @@ def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str) -> Sectio
     dots = plots.dots(
         "chain_effect",
         "The chain effect in each scenario and overall, with 95% intervals. An unbiased rater is at zero.",
-        pooled.sort("series", maintain_order=True).with_columns(_LABEL, pl.format("versus {}", "versus")),
+        pooled.with_columns(_LABEL, pl.format("versus {}", "versus")),
         label="label",
         values={"effect": _POINTS},
         series="versus",
@@ -95,8 +97,15 @@ def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str) -> Sectio
     return Section(
         "The chain effect",
         lead if tested.height else "There are too few ratings for an interval.",
-        [dots, table if rows.height else None, gaps or None],
+        [*cautions, dots, table if rows.height else None, gaps or None],
     )
+
+
+def _unread(ratings: pl.DataFrame) -> str | None:
+    """Dropped replies can bias an effect if one condition loses more than another."""
+    counts = ratings.group_by("condition", maintain_order=True).agg(pl.col("n_unread").sum())
+    each = ", ".join(f"{count:,} in {condition}" for condition, count in counts.rows())
+    return f"Replies without a rating are left out: {each}." if counts["n_unread"].sum() else None
 
 
 def _swept(metrics: pl.DataFrame) -> list[str]:
@@ -136,27 +145,38 @@ def _sweep(metrics: pl.DataFrame, setting: str, versus: str) -> Section | None:
     )
 
 
-def _people(ratings: pl.DataFrame, overall: pl.DataFrame, versus: str) -> Section:
-    target = _people_effect(versus)
-    models = overall.filter(pl.col("series") != HUMANS, versus=versus).drop_nulls("effect")
+def _people(ratings: pl.DataFrame, pooled: pl.DataFrame, versus: str) -> Section:
+    target, effect = _people_effect(versus), pl.col("effect")
     lead = f"People rated a link {target:.1f} points higher in a chain than in the {versus} condition."
+    models = (
+        pooled.filter(pl.col("series") != HUMANS, effect.is_not_null(), versus=versus)
+        .select(_LABEL, "scenario", effect, low=effect.min().over(_LABEL), high=effect.max().over(_LABEL))
+        .filter(scenario=ALL)
+    )
     if models.height:
-        nearest, effect = models.sort((pl.col("effect") - target).abs()).select(_LABEL, "effect").row(0)
-        lead += f" The nearest here is {nearest}, at {number(effect, 1)}."
+        nearest, _, *values = models.sort((effect - target).abs(), maintain_order=True).row(0)
+        mean, low, high = (number(value, 1) for value in values)
+        lead += f" The nearest here is {nearest}, at {mean}"
+        lead += "." if low == high else f", with scenarios from {low} to {high}."
     table = Table(
         "people",
         "People, from Keshmirian et al. (2024): two scenarios from their data, with Welch's 95% intervals, "
-        "and the means over all three from their figure.",
+        "and the means over all three from their figure. For any other scenario they are only a rough "
+        "yardstick.",
         published_people().select("scenario", "versus", "^(n|mean)_.*$", _EFFECT, "p"),
         _HEADINGS,
     )
+    return Section("People", lead, [table, _distances(ratings)])
+
+
+def _distances(ratings: pl.DataFrame) -> Figure | None:
     if "wasserstein_to_humans" not in ratings.columns:
-        caveat = "People read the authors' scenarios and not these, so their effect is a rough yardstick."
-        return Section("People", lead, [caveat, table])
-    distances = plots.heat(
+        return None
+    return plots.heat(
         "distance_to_people",
         "Wasserstein distance from people's ratings in the same condition, averaged over all settings.",
         ratings.filter(pl.col("agent") != HUMANS)
+        .drop_nulls("wasserstein_to_humans")
         .group_by("family", "scenario", "condition", maintain_order=True)
         .agg(pl.col("wasserstein_to_humans").mean()),
         row="family",
@@ -164,11 +184,6 @@ def _people(ratings: pl.DataFrame, overall: pl.DataFrame, versus: str) -> Sectio
         value=("wasserstein_to_humans", "Rating points"),
         panels="scenario",
     )
-    caveat = (
-        "In the published alien and econ prompts, the conditions did not all ask about the same link, so the "
-        "models' effects mix structure with question. Luminous was sent half the temperature that is listed."
-    )
-    return Section("People", lead, [caveat, table, distances])
 
 
 def _paper(table: pl.DataFrame) -> Section:
@@ -176,10 +191,10 @@ def _paper(table: pl.DataFrame) -> Section:
         "The paper's own measures",
         "These serve only to reproduce the paper, and say nothing about a preference for chains.",
         [
-            "The paper calls the sorted-height distance a Wasserstein distance, but it compares the heights "
-            "of two histograms after sorting them. It has no sign and ignores which ratings were given: "
-            "always 70 against always 50 scores zero. With 100 varied ratings a condition, shuffling the "
-            "labels already gives about 0.002.",
+            "The published curves call the sorted-height distance a Wasserstein distance, but it compares "
+            "the heights of two histograms after sorting them. It has no sign and ignores which ratings "
+            "were given: always 70 against always 50 scores zero. With 100 varied ratings a condition, "
+            "shuffling the labels already gives about 0.002.",
             Table(
                 "paper_measures", "Means over scenarios and settings, beside the effect.", table, _HEADINGS
             ),
