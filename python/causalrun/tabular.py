@@ -186,7 +186,7 @@ def _match(
     for key, column in wanted.items():
         if column in names.values():
             continue
-        near = get_close_matches(key, spare, n=1, cutoff=0.85)
+        near = get_close_matches(key, spare, n=1, cutoff=0.88)
         if near and (column in required or not others):
             problems.append(
                 f'{name}: no column "{column}", but there is "{spare[near[0]]}". '

@@ -56,6 +56,28 @@ def test_everything_given_is_said(tmp_path):
     ]
 
 
+def test_no_built_in_sentence_has_to_stay(tmp_path):
+    wording = {
+        "variables_heading": "Variablen:",
+        "links_heading": "Ursachen:",
+        "states": "{Present} oder {absent}.",
+        "base_rate": "Rate {percent}.",
+        "leak": "Sonst {percent}.",
+        "link": "{Cause} bewirkt {effect}.",
+        "strength": "Zu {percent}.",
+        "independence": "{First}, {middle}, {second}.",
+        "observation": "{Observed}.",
+        "both": "{one} und {other}",
+        "question": "{Asked}?",
+    }
+    design = load(tmp_path, STORY | {"wording": wording}, instructions={"direct": "Zahl."})
+    prompt = prompts(design)["story-plain/direct/cows/ppp/VI.1"]
+    assert prompt.endswith(
+        "Loud noise, high stress, low yield.\n\nHigh stress und low yield. Loud noise?\n\nZahl."
+    )
+    assert not {"the", "have", "and", "causes"} & set(prompt.lower().split())
+
+
 def test_the_abstract_twin_keeps_graph_and_numbers(tmp_path):
     design = load(tmp_path, STORY, conditions={"content": "abstract"})
     for item in STUDY.items(design, 0):

@@ -130,7 +130,7 @@ def _column(table: Table, name: str, options: Options) -> pl.Series:
     if name == "task":
         return _chosen(table, name, _TASKS, f"{TASK_NAMES[0]} to {TASK_NAMES[-1]}, 1 to 11, or a to k")
     if name in _CHOICES:
-        chosen = _chosen(table, name, _CHOICES[name], ", ".join(_CHOICES[name]))
+        chosen = _chosen(table, name, _CHOICES[name], f"{', '.join(_CHOICES[name])}, or rename the column")
         return chosen == "true" if name == "simulated" else chosen
     return _named(table, name) if name in _SPELLINGS else table.text(name)
 

@@ -80,8 +80,8 @@ class _Variant:
         middle, first, second = (self.present[name] for name in self.story.numbered)
         paragraphs = [
             padded("introduction", [self.story.introduction]),
-            ["The variables:", *padded("descriptions", list(self._descriptions()))],
-            ["The causal links:", *padded("mechanisms", list(self._links()))],
+            [self._say("variables_heading"), *padded("descriptions", list(self._descriptions()))],
+            [self._say("links_heading"), *padded("mechanisms", list(self._links()))],
         ]
         if independence:
             paragraphs.append([self._say("independence", first=first, second=second, middle=middle)])
@@ -90,7 +90,8 @@ class _Variant:
     def ask(self, query: Query) -> str:
         names = self.story.numbered
         states = [(self.present if on else self.absent)[names[at]] for at, on in query.observed.items()]
-        observation = self._say("observation", observed=" and ".join(states))
+        observed = states[0] if len(states) == 1 else self._say("both", one=states[0], other=states[1])
+        observation = self._say("observation", observed=observed)
         return f"{observation} {self._say('question', asked=self.present[names[query.target]])}"
 
     def _descriptions(self) -> Iterator[str]:

@@ -34,6 +34,9 @@ class _Sentence(NamedTuple):
 
 _SENTENCES = {
     "states": _Sentence("Some {cases} have {present}, while the rest have {absent}.", ("present", "absent")),
+    "variables_heading": _Sentence("The variables:", ()),
+    "links_heading": _Sentence("The causal links:", ()),
+    "both": _Sentence("{one} and {other}", ("one", "other")),
     "base_rate": _Sentence("Of all {cases}, {percent} have {present}.", ("percent",), ("present",)),
     "leak": _Sentence(
         "When nothing described here brings it about, {percent} of {cases} still have {present}.",
@@ -78,6 +81,9 @@ class Wording(Settings):
     independence: Template | None = None
     observation: Template | None = None
     question: Template | None = None
+    variables_heading: Template | None = None
+    links_heading: Template | None = None
+    both: Template | None = None
 
     @field_validator("*")
     @classmethod
