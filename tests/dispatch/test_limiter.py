@@ -3,6 +3,7 @@
 import asyncio
 import random
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
@@ -106,6 +107,13 @@ def test_a_token_quota_is_used_well(told):
 def test_refusals_that_slowing_cannot_cure_do_not_slow_the_run_to_a_crawl():
     outcome = run_virtually(drive(Sporadic(0.05), [1] * 2000, latency=0.003))
     assert outcome.seconds < 2.5 * len(outcome.refused)
+
+
+def test_one_stray_refusal_costs_little_more_than_its_pause():
+    quota = SimpleNamespace(take=lambda now, cost: now > 0.002)
+    outcome = run_virtually(drive(quota, [1] * 2000, latency=0.003))
+    assert outcome.refused
+    assert outcome.seconds < 8
 
 
 def test_nobody_sends_while_the_server_asks_for_a_pause():

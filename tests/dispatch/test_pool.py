@@ -54,7 +54,7 @@ def test_a_hint_pauses_every_agent_on_the_quota(runs, server, hint):
 
     server.script = script
     agents = (server.agent(name=name, model=name, quota="ours", concurrency=1) for name in "ab")
-    assert runs.configure(*agents).batch().complete
+    assert runs.configure(*agents, tasks=["I"]).batch().complete
     assert server.calls[2].time - server.calls[0].time > 1.4
 
 

@@ -16,7 +16,7 @@ from causalrun.providers.base import Action, Failure, Meter, Provider, Reply
 
 MAX_REPLY_BYTES = 10_000_000
 CONNECT_SECONDS = 30
-HIDDEN = "[key hidden]"
+HIDDEN = "[key]"
 SHORTEST_SECRET = 8
 """A shorter key is a placeholder for a local server, such as `none`, and may be a word of a reply."""
 
@@ -71,24 +71,17 @@ class HttpCaller:
             self._on_limits(provider.limits(response.headers))
         if response.status != 200:
             raise self._refusal(response, body)
-        try:
-            reply = provider.read(_parse(body))
-        except Failure as failure:
-            failure.message = hide_key(failure.message, key)
-            raise
+        reply = provider.read(_parse(body))
         return hide_key_in_reply(reply, key) if key else reply
 
     def _refusal(self, response: aiohttp.ClientResponse, body: bytes) -> Failure:
         if 300 <= response.status < 400:
             message = f"HTTP {response.status}: a redirect, which is never followed, to keep the key safe"
             return Unbilled(Action.STOP, message, remedy="Set base_url to the server's final address.")
-        key = self._provider.key
-        # Hidden before the message is shortened too, which could otherwise leave half of the key.
-        body = hide_key(body.decode(errors="replace"), key).encode()
         found = self._provider.classify(response.status, response.headers, body)
         # A gateway that gave up waiting does not stop the model behind it.
         kind = Failure if response.status in (502, 504, 524) else Unbilled
-        return kind(found.action, hide_key(found.message, key), remedy=found.remedy, wait=found.wait)
+        return kind(found.action, found.message, remedy=found.remedy, wait=found.wait)
 
     def _explain(self, error: Exception) -> Failure:
         # str() and not repr(), which would show the request's headers.
