@@ -30,9 +30,13 @@ def batch(
     shard: str | None = None,
     analysis: bool = True,
     retry_failed: bool = False,
+    wait: bool = True,
     quiet: bool = False,
 ) -> Results:
-    """Runs a study or resumes it. `Results.complete` tells whether any call is left."""
+    """Runs a study or resumes it. `Results.complete` tells whether any call is left.
+
+    With `wait=False` it returns once batch jobs are submitted, and a later call collects them.
+    """
     from causalrun.pipeline.batch import batch
 
     return batch(
@@ -43,6 +47,7 @@ def batch(
         shard=None if shard is None else Shard.parse(shard),
         analysis=analysis,
         retry_failed=retry_failed,
+        wait=wait,
     )
 
 

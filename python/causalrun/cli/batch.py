@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--sweep", metavar="LABEL", help="Run in this subfolder, in place of the current period's.")
 @click.option("--shard", metavar="I/N", help="Make only part I (from 0) of N of the calls, and no analysis.")
 @click.option("--retry-failed", is_flag=True, help="Also ask again what the provider rejected for good.")
+@click.option("--no-wait", is_flag=True, help="Exit once batch jobs are submitted; the next run collects.")
 def command(
     config: Path,
     out: Path | None,
@@ -31,6 +32,7 @@ def command(
     sweep: str | None,
     shard: str | None,
     retry_failed: bool,
+    no_wait: bool,
 ) -> None:
     """Run the study in CONFIG, or resume it."""
     from causalrun.cli.display import Display
@@ -54,6 +56,7 @@ def command(
         shard=part,
         analysis=not no_analysis,
         retry_failed=retry_failed,
+        wait=not no_wait,
     )
     if results.summary:
         show(results.summary)
@@ -86,6 +89,9 @@ def _show_estimate(needs: pl.DataFrame) -> None:
         for row in needs.iter_rows(named=True)
     ]
     show(Table("estimate", "Estimates. Output includes thinking.", pl.DataFrame(rows)), most=len(rows))
+    if in_jobs := needs["in_jobs"].sum():
+        most = shown_cost(None if needs["jobs_cost_hi"].has_nulls() else float(needs["jobs_cost_hi"].sum()))
+        click.echo(f"Not counted: {in_jobs:,} calls that open batch jobs hold. Their cost, at most: {most}.")
     priced = needs.drop_nulls("cost_lo")
     unpriced = len(needs.filter(pl.col("cost_lo").is_null(), ~pl.col("simulated")))
     totals = [cost(float(priced["cost_lo"].sum()), float(priced["cost_hi"].sum()))] if len(priced) else []

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from causalrun.labels import shown_cost
+from causalrun.labels import printable, shown_cost
 
 
 @click.command("status")
@@ -30,6 +30,10 @@ def command(run: Path, as_json: bool) -> None:
     show(Table("status", f"Calls of the {found.study} study, by status.", agents), most=len(agents))
     state = f"{'Running' if found.running else 'Not running'}, with {found.left:,} calls left."
     click.echo(state if found.left else "Complete.")
+    for job in found.jobs:
+        when = f"{job.submitted:%Y-%m-%d %H:%M} UTC"
+        line = f"{job.agent}: {job.calls:,} calls are in batch job {job.id or '(unconfirmed)'}, from {when}."
+        click.echo(printable(line))
     if found.budget is not None:
         spent, held, budget = map(shown_cost, (found.spent, found.held, found.budget))
         click.echo(f"Of a budget of {budget}, {spent} is spent and {held} is held for unsettled calls.")

@@ -1,27 +1,23 @@
 """The main job: send what is missing, then derive everything else."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from causalrun.dispatch.budget import allowance
-from causalrun.dispatch.runner import Dispatch
-from causalrun.dispatch.work import Work
 from causalrun.errors import InputError
+from causalrun.pipeline.jobs import Jobs
 from causalrun.pipeline.observer import Observer
 from causalrun.pipeline.plan import Plan, load_plan
 from causalrun.pipeline.prepare import (
     describe,
     earlier_manifest,
-    open_lanes,
     open_ledger,
     run_folder,
     sweep_label,
 )
 from causalrun.pipeline.results import Results
-from causalrun.store.holds import held
+from causalrun.pipeline.sending import Sending
 from causalrun.store.ledger import Ledger
 from causalrun.store.manifest import Manifest
 from causalrun.store.prompts import Prompts
@@ -37,6 +33,7 @@ def batch(
     shard: Shard | None = None,
     analysis: bool = True,
     retry_failed: bool = False,
+    wait: bool = True,
 ) -> Results:
     """Raises InputError before anything is sent, and KeyboardInterrupt once what arrived is safe."""
     plan = load_plan(config)
@@ -49,15 +46,13 @@ def batch(
             observer.note(
                 f"Skipped {ledger.damaged:,} damaged lines of the journal; their calls are made again."
             )
-        lanes = open_lanes(plan, manifest, ledger, part, retry_failed)
-        works = [lane.work for lane in lanes]
-        dispatch = Dispatch(lanes, folder, part, _allowance(plan, folder, ledger, part))
-        with observer.sending(works) as tick:
-            interrupted = dispatch.run(tick)
-        left = sum(work.left for work in works)
+        jobs = Jobs(plan, config.parent if isinstance(config, Path) else Path(), folder, part, observer)
+        sending = Sending(plan, manifest, ledger, jobs, folder, part, observer)
+        sending.run(retry_failed=retry_failed, wait=wait)
+        interrupted = sending.interrupted
 
         # A shard sees only its part, so the judgments are left to the job that follows all shards.
-        results = Results(folder, left=left, stops=_stops(works))
+        results = Results(folder, left=sending.left, stops=sending.stops())
         if not shard:
             results = _derive(plan, manifest, ledger, results, observer, analysis and not interrupted)
     if interrupted:
@@ -79,19 +74,6 @@ def _opened(plan: Plan, folder: Path, shard: Shard, sweep: str | None) -> Iterat
             manifest = describe(plan, earlier_manifest(plan, folder), prompts, sweep)
             manifest.write(folder)
         yield manifest, open_ledger(plan, manifest, folder, prompts)
-
-
-def _allowance(plan: Plan, folder: Path, ledger: Ledger, shard: Shard) -> float | None:
-    if plan.run.budget is None:
-        return None
-    spent: Counter[Shard] = Counter()
-    spent.update(held(folder))
-    spent.update(ledger.spent)
-    return allowance(plan.run.budget, spent, shard)
-
-
-def _stops(works: list[Work]) -> dict[str, str]:
-    return {work.agent.name: str(work.stop) for work in works if work.stop and work.left}
 
 
 def _derive(

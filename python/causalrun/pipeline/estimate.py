@@ -12,6 +12,7 @@ from causalrun.dispatch.quotas import Quota, configured_limits, quota_of
 from causalrun.dispatch.runner import Lane
 from causalrun.dispatch.tokens import CHARACTERS_PER_TOKEN, characters
 from causalrun.dispatch.work import Work
+from causalrun.pipeline.jobs import set_aside
 from causalrun.pipeline.plan import load_plan
 from causalrun.pipeline.prepare import (
     describe,
@@ -22,6 +23,7 @@ from causalrun.pipeline.prepare import (
     sweep_label,
 )
 from causalrun.providers.base import Provider, Usage
+from causalrun.store.jobs import Job, open_jobs
 from causalrun.store.prompts import Prompts
 from causalrun.store.shards import Shard
 
@@ -52,12 +54,14 @@ def estimate(
     plan = load_plan(config, need_keys=False)
     sweep, shard = sweep_label(plan, sweep), shard or Shard()
     folder = run_folder(config, out, sweep)
+    jobs = open_jobs(folder)
     with TemporaryDirectory() as scratch:
         prompts = Prompts.write(plan.study.items(plan.design, plan.run.seed), Path(scratch), shard.tag)
         manifest = describe(plan, earlier_manifest(plan, folder), prompts, sweep)
         lanes = open_lanes(plan, manifest, open_ledger(plan, manifest, folder, prompts), shard, retry_failed)
         lengths = [characters(prompts.decode(line)) for _, line in prompts.lines()]
-    needs = [_need(lane.work, lengths) for lane in lanes]
+    set_aside(jobs, (lane.work for lane in lanes))
+    needs = [_need(lane, lengths) for lane in lanes]
     minutes = _minutes(lanes, needs, shard)
     rows = [
         {
@@ -70,19 +74,30 @@ def estimate(
             "cost_lo": _cost(lane.work, need.calls, need.input * INPUT_RANGE[0], need.output_lo),
             "cost_hi": _cost(lane.work, need.calls, need.input * INPUT_RANGE[1], need.output_hi),
             "minutes": minutes.get(quota_of(lane.work.agent)) if need.calls else 0.0,
+            "in_jobs": lane.work.left - need.calls,
+            "jobs_cost_hi": _ceiling(jobs, lane.work),
         }
         for lane, need in zip(lanes, needs, strict=True)
     ]
-    return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("cost_lo", "cost_hi", "minutes"), pl.Float64))
+    floats = dict.fromkeys(("cost_lo", "cost_hi", "minutes", "jobs_cost_hi"), pl.Float64)
+    return pl.DataFrame(rows, schema_overrides=floats)
 
 
-def _need(work: Work, lengths: list[int]) -> _Need:
+def _ceiling(jobs: list[Job], work: Work) -> float | None:
+    ceilings = [job.order.ceiling for job in jobs if job.order.fingerprint == work.fingerprint]
+    return None if None in ceilings else sum(filter(None, ceilings))
+
+
+def _need(lane: Lane, lengths: list[int]) -> _Need:
+    work, cap = lane.work, lane.work.agent.max_tokens
+    if isinstance(lane.provider, Provider):
+        cap = lane.provider.max_output
     asks = work.asks_left()
     calls, agent, totals = int(asks.sum()), work.agent, work.totals
-    low, high = 1.0, float(agent.max_tokens or UNCAPPED_OUTPUT + max(agent.thinking_budget or 0, 0))
+    low, high = 1.0, float(cap or UNCAPPED_OUTPUT + max(agent.thinking_budget or 0, 0))
     if totals.replies >= REPLIES_TO_JUDGE_BY and totals.output_tokens:
         mean = totals.output_tokens / totals.replies
-        low, high = mean / 2, min(2 * mean, agent.max_tokens or 2 * mean)
+        low, high = mean / 2, min(2 * mean, cap or 2 * mean)
     return _Need(calls, float(asks @ lengths) / max(calls, 1) / CHARACTERS_PER_TOKEN, low, high)
 
 
@@ -98,13 +113,14 @@ def _cost(work: Work, calls: int, taken: float, made: float) -> float | None:
 def _minutes(lanes: list[Lane], needs: list[_Need], shard: Shard) -> dict[Quota, float]:
     """The least time that each quota's configured limits allow for all its agents."""
     used: dict[tuple[Quota, str], float] = defaultdict(float)
-    for lane, need in zip(lanes, needs, strict=True):
+    live = [(lane, need) for lane, need in zip(lanes, needs, strict=True) if not lane.work.agent.batch]
+    for lane, need in live:
         quota, made = quota_of(lane.work.agent), need.output_lo
         metered = lane.provider.metered_output(made) if isinstance(lane.provider, Provider) else made
         used[quota, "requests"] += need.calls
         used[quota, "tokens"] += need.calls * (need.input + metered)
     return {
         quota: shard.total * max(used[quota, meter] / limit for meter, limit in limits.items())
-        for quota, limits in configured_limits(lane.work.agent for lane in lanes).items()
+        for quota, limits in configured_limits(lane.work.agent for lane, _ in live).items()
         if limits
     }

@@ -1,6 +1,7 @@
 """How far a run is, read from its folder alone."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -9,8 +10,18 @@ from causalrun.pipeline.accounting import count_statuses
 from causalrun.pipeline.judge import judge
 from causalrun.pipeline.sources import open_run
 from causalrun.store.holds import held
+from causalrun.store.jobs import open_jobs
 from causalrun.store.ledger import State
 from causalrun.store.shards import running
+
+
+@dataclass(frozen=True)
+class OpenJob:
+    agent: str
+    id: str | None
+    """The provider's, or None while it has not confirmed the job."""
+    calls: int
+    submitted: datetime
 
 
 @dataclass(frozen=True)
@@ -23,14 +34,16 @@ class Status:
     spent: float
     """US dollars, over all priced replies in the folder, those to earlier settings included."""
     held: float
-    """Dollars set aside under a budget for calls that may have been billed without a reply."""
+    """Dollars set aside for open batch jobs, and for calls that may have been billed without a reply."""
     budget: float | None
+    jobs: list[OpenJob]
+    """Batch jobs that are not yet collected."""
     agents: pl.DataFrame
     """A row each, with counts by status, tokens and cost."""
 
 
 def status(folder: Path) -> Status:
-    live = running(folder)
+    live, orders = running(folder), [job.order for job in open_jobs(folder)]
     manifest, study, options, ledger = open_run(folder, {})
     pieces = [count_statuses(piece) for piece in judge(study, options, manifest, ledger)]
     counts = pl.concat(pieces).group_by("agent", maintain_order=True).sum()
@@ -46,7 +59,11 @@ def status(folder: Path) -> Status:
         running=[f"{shard.number}/{shard.total}" for shard in live],
         left=sum(states.count(state) for states in ledger.states.values() for state in range(State.FAILED)),
         spent=sum(ledger.spent.values()),
-        held=sum(held(folder).values()),
+        held=sum(held(folder).values()) + sum(order.ceiling or 0 for order in orders),
         budget=manifest.budget,
+        jobs=[
+            OpenJob(order.agent.name, order.id, order.size, datetime.fromtimestamp(order.created, UTC))
+            for order in orders
+        ],
         agents=agents,
     )

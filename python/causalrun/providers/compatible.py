@@ -51,6 +51,7 @@ class Compatible(Chat):
             yield "thinking_budget", "OpenRouter takes this or `effort`, not both. Remove one."
 
     def cautions(self) -> Iterator[str]:
+        yield from super().cautions()
         agent = self.agent
         thinks = as_object(self.fields.get("thinking")).get("type") != "disabled"
         if self.server == "deepseek" and thinks and (agent.temperature, agent.top_p) != (None, None):

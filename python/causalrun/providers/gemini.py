@@ -29,6 +29,10 @@ _RPC_STATUSES = {3: 400, 5: 404, 7: 403, 8: 429, 9: 400, 16: 401}
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]-flash|flash(-lite)?-latest)")
 
 
+def resource(model: str) -> str:
+    return quote(model if model.startswith(("models/", "tunedModels/")) else f"models/{model}")
+
+
 class Gemini(Remote):
     format = "gemini-generate-content"
     cache_minimum = 2048
@@ -43,13 +47,8 @@ class Gemini(Remote):
             return named[1]
         return "v1beta" if re.search(r"-(latest|preview|exp)\b", self.agent.model) else "v1"
 
-    @property
-    def resource(self) -> str:
-        model = quote(self.agent.model)
-        return model if model.startswith(("models/", "tunedModels/")) else f"models/{model}"
-
     def route(self) -> str:
-        return f"{self.version}/{self.resource}:generateContent"
+        return f"{self.version}/{resource(self.agent.model)}:generateContent"
 
     def own_headers(self) -> dict[str, str]:
         return {"x-goog-api-key": self.key} if self.key else {}
@@ -78,6 +77,7 @@ class Gemini(Remote):
             yield "extra", "write generation_config as generationConfig, so that it merges with the rest."
 
     def cautions(self) -> Iterator[str]:
+        yield from super().cautions()
         agent = self.agent
         if _FIXED_SAMPLING.search(agent.model) and (agent.temperature, agent.top_p) != (None, None):
             yield f"{agent.model} is reported to accept temperature and top_p, and then ignore them."

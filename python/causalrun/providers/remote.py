@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import orjson
 
@@ -65,7 +65,7 @@ class Remote(Provider):
         super().__init__(agent, key)
         url = urlsplit(base_url(agent))
         self.root = self.root_of(f"{url.scheme}://{url.netloc.lower()}{url.path}".rstrip("/"))
-        self.query = f"?{url.query}" if url.query else ""
+        self.query = dict(parse_qsl(url.query))
         self.url = self.address(self.route())
         self.headers = {"content-type": "application/json", **self.own_headers(), **agent.headers}
         self.fields = merged(self.settings(), agent.extra)
@@ -89,8 +89,9 @@ class Remote(Provider):
     def judge(self, status: int, error: Json, message: str, wait: float | None) -> Verdict | None:
         """The verdict on an error that means more than its status says."""
 
-    def address(self, route: str) -> str:
-        return f"{self.root}/{route}{self.query}"
+    def address(self, route: str, **parameters: object) -> str:
+        query = urlencode(self.query | given(**parameters))
+        return f"{self.root}/{route}?{query}" if query else f"{self.root}/{route}"
 
     def identity(self) -> Json:
         # In the config's words rather than the API's, so that a release can follow a renamed field.
@@ -127,7 +128,9 @@ class Remote(Provider):
                 yield "extra", f"{path} would replace what the agent's own settings send. Keep one of them."
 
     def cautions(self) -> Iterator[str]:
-        yield from ()
+        agent = self.agent
+        if agent.batch and (agent.requests_per_minute or agent.tokens_per_minute):
+            yield "its limits per minute are for live calls. The provider paces a batch job."
 
     def caches(self, item: Item) -> bool:
         return item.shared + len(item.system or "") >= self.cache_minimum * CHARACTERS_PER_TOKEN
