@@ -49,8 +49,8 @@ def replies(path: Path) -> Iterator[tuple[str, Item, str]]:
                 f"{path}: queries[{index}] is not a question about one causal chain. Use the authors' file."
             ) from None
         item = to_item(puzzle, "published", f"{index}", shots=max(query.question.count("Q:") - 1, 0))
-        for key, text in sorted(query.responses.items()):
-            yield MODELS.get(key, key), item, text
+        for model, text in sorted((MODELS.get(key, key), text) for key, text in query.responses.items()):
+            yield model, item, text
 
 
 def _load(path: Path) -> _Dataset:

@@ -14,11 +14,11 @@ _SENTENCES = re.compile(r"(?<=[.!?]) ")
 _UNDECIDED = re.compile(r"no definitive answer|(?:not enough|insufficient) information", re.IGNORECASE)
 _UNASSERTED = re.compile(
     r"\?|\b(?:if|whether|unless|suppose|assum\w+|maybe|perhaps|unlikely|impossible|false|doubt\w*|question"
-    r"|determine|check|unclear|neither|yes)\b|(?:not|n't) (?!cause|\w+ cause)|\bno\b",
+    r"|determine|check|needs?|unclear|neither|yes)\b|(?:not|n't) (?!cause|\w+ cause)|\bno\b",
     re.IGNORECASE,
 )
 _ROUNDABOUT = re.compile(r"\b(?:indirect|through|via)", re.IGNORECASE)
-_CONCLUDES = re.compile(r"(?:therefore|thus|hence|so|in conclusion|conclusion|answer)\b", re.IGNORECASE)
+_CONCLUDES = re.compile(r"^(?:so|answer|in other words)\b|\b(?:therefore|thus|hence|conclu)", re.IGNORECASE)
 
 
 class Claim(NamedTuple):
@@ -33,7 +33,7 @@ def read_claim(text: str, cause: str, effect: str) -> Claim | None:
     if _UNDECIDED.search(first):
         return None
     sentences = _SENTENCES.split(first)
-    if later and _CONCLUDES.match(closing := _SENTENCES.split(later[-1])[-1]):
+    if later and _CONCLUDES.search(closing := _SENTENCES.split(later[-1])[-1]):
         sentences.append(closing)
     roundabout = _ROUNDABOUT.search(text) is not None
     verdicts = set()

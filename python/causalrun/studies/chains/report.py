@@ -115,9 +115,9 @@ def _lengths(lengths: pl.DataFrame) -> Section:
 
 def _factors(factors: pl.DataFrame) -> Section:
     title = "What makes a question hard"
-    if (factors := factors.drop_nulls("accuracy")).is_empty():
+    if (scored := factors.drop_nulls("accuracy")).is_empty():
         return Section(title, _NOTHING)
-    queries = factors.filter(factor="query").group_by("level").agg(pl.col("accuracy").mean())
+    queries = scored.filter(factor="query").group_by("level").agg(pl.col("accuracy").mean())
     hardest, accuracy = queries.sort("accuracy", "level").row(0)
     grids = [
         plots.heat(

@@ -74,8 +74,8 @@ def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str, cautions:
     tested = pooled.filter(scenario=ALL, versus=versus).drop_nulls("effect_lo")
     above, below = (tested["effect_lo"] > 0).sum(), (tested["effect_hi"] < 0).sum()
     lead = (
-        f"Of the {tested.height} overall intervals against the {versus} condition, {above} lie above zero, "
-        f"as people's bias does, and {below} below."
+        f"Against the {versus} condition, the overall interval lies above zero, as people's bias does, "
+        f"in {above} of {tested.height} rows, and below zero in {below}."
     )
     dots = plots.dots(
         "chain_effect",
