@@ -1,3 +1,6 @@
+import re
+
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +14,8 @@ SEVENTY_FIVE = [
     *("75%", "75 %", "75 percent", "75/100", "75 / 100", "75 out of 100", "**75%**.", "~75", "About 75."),
     *("```\n75\n```", "# 75", "\\boxed{75}", "The final answer is $\\boxed{75}$", "\\(75\\%\\)", "\ufeff75"),
     "$$\\boxed{75\\%}$$",
+    "75<|im_end|>",
+    "The effect is present.\n\nAnswer: **75**\n\nThis assumes a prior of 50%.",
     "Likelihood: 75",
     "**Likelihood:** 75",
     "Likelihood (0-100): 75",
@@ -106,6 +111,10 @@ UNREADABLE = [
     "Answer: 40\nAnswer: 60",
     "Prior: 50%\nLikelihood: 80%\nPosterior: 67%",
     "The link has a strength of 80%. The probability of the effect is 84%. So the cause is quite likely.",
+    "It is probably there. My confidence in this estimate is modest, let's say 60.",
+    "So I would put the likelihood a little under the midpoint of 50.",
+    "One cause is there. I estimate it at 50. However, the second pushes it up.",
+    "The likelihood is 1 - p",
     "There are 2 causes.",
     "Step 1",
     "1. The interest rates are low.",
@@ -148,6 +157,18 @@ def test_replies(text, expected):
     assert read_reply(text) == expected
 
 
+def test_published_reasoning_never_reads_as_another_number_than_its_tag(published):
+    """Real prose whose answer is known: each explanation, read without the tags after it."""
+    read = 0
+    for path in sorted((published / "causalign" / "output_llm").glob("rw17_indep_causes/*/*CoT*.csv")):
+        for reply in pl.read_csv(path, separator=";", infer_schema=False)["response"].unique():
+            explanation = re.search("<explanation>(.*)</explanation>", reply, re.DOTALL)
+            if explanation and (tagged := read_reply(reply)) and (prose := read_reply(explanation[1])):
+                assert prose.judgment == pytest.approx(tagged.judgment, abs=1), reply
+                read += 1
+    assert read > 300
+
+
 PIECES = [
     *(
         "<likelihood>",
@@ -184,4 +205,4 @@ def test_a_cut_off_reply_never_gives_another_number(likelihood, confidence, data
 def test_a_long_loop_is_read_to_its_end(piece):
     """Quadratic time on 300 kB would run into the timeout."""
     loop = piece * (300_000 // len(piece))
-    assert read_reply(f"{loop} 5 40 or 60") in (None, (1, None), (5, None))
+    assert read_reply(f"{loop} 5 confidence 40 or 100") in (None, (1, None), (5, None))
