@@ -201,7 +201,7 @@ mod _core {
         model: &str,
         graph: &str,
         huber_delta: Option<f64>,
-        exhaustive: bool,
+        thorough: bool,
         threads: Option<NonZero<usize>>,
         instructions: Option<&str>,
     ) -> PyResult<bool> {
@@ -210,7 +210,7 @@ mod _core {
         let (means, weights, fitted) = (means.as_slice()?, weights.as_slice()?, fitted.as_slice_mut()?);
         let count = fitted.len() / size;
         require([means.len(), weights.len()] == [count * width; 2], "arrays differ in shape")?;
-        let effort = if exhaustive { Effort::Exhaustive } else { Effort::Standard };
+        let effort = if thorough { Effort::Thorough } else { Effort::Standard };
         let solver = Solver::new(model, huber_delta, &vec![1; width], effort, find_arch(instructions)?);
         let batch = solver.batch();
         if count <= batch {

@@ -36,7 +36,7 @@ def fit_means(
     model: str,
     graph: str,
     huber_delta: float | None,
-    exhaustive: bool,
+    thorough: bool,
     threads: int | None,
     instructions: str | None,
 ) -> bool: ...

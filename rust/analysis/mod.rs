@@ -85,7 +85,7 @@ pub fn estimate(cells: &[Cell], plan: &Plan, progress: &Progress) -> Vec<Estimat
     let estimate = |cell: &Cell| {
         let measurer = (!progress.stopped()).then(|| Measurer::new(cell, plan))?;
         let mut profiles = Vec::new();
-        let whole = measurer.measure(&[&vec![1; cell.units()]], Effort::Exhaustive, Some(&mut profiles));
+        let whole = measurer.measure(&[&vec![1; cell.units()]], Effort::Thorough, Some(&mut profiles));
         progress.advance(1);
         let resampled = resampling::bootstrap(&measurer, progress)?;
         let measures = resampling::intervals(&whole, &resampled, cell.units(), plan.percentiles);
@@ -99,7 +99,7 @@ pub fn estimate(cells: &[Cell], plan: &Plan, progress: &Progress) -> Vec<Estimat
 pub fn jackknife(cells: &[Cell], plan: &Plan, progress: &Progress) -> Vec<Vec<f64>> {
     let leave_out = |cell: &Cell| {
         let measurer = (!progress.stopped()).then(|| Measurer::new(cell, plan))?;
-        let mut measures = measurer.measure(&[&vec![1; cell.units()]], Effort::Exhaustive, None);
+        let mut measures = measurer.measure(&[&vec![1; cell.units()]], Effort::Thorough, None);
         measures.extend(resampling::leave_each_out(&measurer, progress)?);
         progress.advance(1);
         Some(measures)

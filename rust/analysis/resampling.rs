@@ -33,7 +33,7 @@ pub fn bootstrap(measurer: &Measurer, progress: &Progress) -> Option<Vec<f64>> {
         times
     };
     if units > 7 {
-        return in_batches(measurer, resamples, Effort::Quick, progress, |batch| {
+        return in_batches(measurer, resamples, progress, |batch| {
             progress.advance(batch.len());
             batch.map(draw).collect()
         });
@@ -42,7 +42,7 @@ pub fn bootstrap(measurer: &Measurer, progress: &Progress) -> Option<Vec<f64>> {
     let mut occurrences = BTreeMap::<_, usize>::new();
     (0..resamples).for_each(|resample| *occurrences.entry(draw(resample)).or_default() += 1);
     let (draws, counts): (Vec<_>, Vec<_>) = occurrences.into_iter().unzip();
-    let rows = in_batches(measurer, draws.len(), Effort::Quick, progress, |batch| {
+    let rows = in_batches(measurer, draws.len(), progress, |batch| {
         progress.advance(counts[batch.clone()].iter().sum());
         draws[batch].to_vec()
     })?;
@@ -55,7 +55,7 @@ pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<f6
     if units < 2 {
         return Some(vec![f64::NAN; units * measurer.plan.width()]);
     }
-    in_batches(measurer, units, Effort::Standard, progress, |batch| {
+    in_batches(measurer, units, progress, |batch| {
         batch.map(|left_out| (0..units).map(|unit| u32::from(unit != left_out)).collect()).collect()
     })
 }
@@ -63,14 +63,13 @@ pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<f6
 fn in_batches(
     measurer: &Measurer,
     count: usize,
-    effort: Effort,
     progress: &Progress,
     draws: impl Fn(Range<usize>) -> Vec<Vec<u32>> + Sync,
 ) -> Option<Vec<f64>> {
     let size = (BATCH_FOOTPRINT / measurer.footprint()).max(1);
     let batches = (0..count.div_ceil(size)).into_par_iter().map(|batch| {
         let draws = (!progress.stopped()).then(|| draws(batch * size..count.min((batch + 1) * size)))?;
-        Some(measurer.measure(&draws.iter().map(Vec::as_slice).collect::<Vec<_>>(), effort, None))
+        Some(measurer.measure(&draws.iter().map(Vec::as_slice).collect::<Vec<_>>(), Effort::Quick, None))
     });
     Some(batches.collect::<Option<Vec<_>>>()?.concat())
 }

@@ -8,7 +8,7 @@ mod queries;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::numbers::{Dual, Lanes};
+use crate::numbers::{Double, Dual, Lanes};
 pub(crate) use predictions::predict;
 pub use queries::{EVERY_QUERY, EVERY_TASK, Query, TASKS};
 
@@ -173,16 +173,16 @@ impl WithSimd for Prediction<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
         let (size, queries) = (self.model.parameters.len(), self.model.queries());
         let mut predictions = vec![0.0; self.parameters.len() / size * queries.len()];
-        let blocks = predictions.chunks_mut(queries.len() * S::F64_LANES);
-        for (points, block) in self.parameters.chunks(size * S::F64_LANES).zip(blocks) {
-            let mut point = [Lanes::splat(simd, 0.5); MOST_PARAMETERS];
+        let blocks = predictions.chunks_mut(queries.len() * Lanes::<Double<S>>::COUNT);
+        for (points, block) in self.parameters.chunks(size * Lanes::<Double<S>>::COUNT).zip(blocks) {
+            let mut point = [Lanes::splat(Double(simd), 0.5); MOST_PARAMETERS];
             for (lane, values) in points.chunks_exact(size).enumerate() {
                 for k in 0..size {
                     point[k].each_mut()[lane] = values[k];
                 }
             }
             for asked in 0..queries.len().div_ceil(TASKS) {
-                let tasks = predict(self.model, &Dual::<S, 0, false>::parameters(&point), asked);
+                let tasks = predict(self.model, &Dual::<_, 0, false>::parameters(&point), asked);
                 for (lane, row) in block.chunks_exact_mut(queries.len()).enumerate() {
                     for (prediction, query) in row.iter_mut().zip(queries) {
                         if query.asked == asked {

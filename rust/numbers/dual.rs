@@ -2,9 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use pulp::Simd;
-
-use super::Lanes;
+use super::{Lanes, Mask, Precision};
 
 /// The arithmetic that a model may use.
 pub trait Number:
@@ -41,21 +39,21 @@ pub trait Number:
 /// A `SPARSE` number tracks which slopes can differ from zero. Where the model is known at compile
 /// time the tracking folds away, and the arithmetic on zeros goes with it.
 #[derive(Clone, Copy)]
-pub struct Dual<S: Simd, const K: usize, const SPARSE: bool> {
-    pub value: Lanes<S>,
-    pub slopes: [Lanes<S>; K],
+pub struct Dual<P: Precision, const K: usize, const SPARSE: bool> {
+    pub value: Lanes<P>,
+    pub slopes: [Lanes<P>; K],
     live: u32,
 }
 
-impl<S: Simd, const K: usize, const SPARSE: bool> Dual<S, K, SPARSE> {
+impl<P: Precision, const K: usize, const SPARSE: bool> Dual<P, K, SPARSE> {
     #[inline(always)]
-    pub fn fixed(value: Lanes<S>) -> Self {
+    pub fn fixed(value: Lanes<P>) -> Self {
         Self { value, slopes: [value.constant(0.0); K], live: 0 }
     }
 
     /// Each of `values` as a parameter. Those past the first `K` get no slope.
     #[inline(always)]
-    pub fn parameters<const N: usize>(values: &[Lanes<S>; N]) -> [Self; N] {
+    pub fn parameters<const N: usize>(values: &[Lanes<P>; N]) -> [Self; N] {
         let mut parameters = [Self::fixed(values[0]); N];
         for k in 0..N {
             parameters[k].value = values[k];
@@ -73,7 +71,7 @@ impl<S: Simd, const K: usize, const SPARSE: bool> Dual<S, K, SPARSE> {
     }
 
     #[inline(always)]
-    fn choose(mask: super::Mask<S>, yes: Self, no: Self) -> Self {
+    fn choose(mask: Mask<P>, yes: Self, no: Self) -> Self {
         let mut slopes = yes.slopes;
         for k in 0..K {
             slopes[k] = mask.choose(yes.slopes[k], no.slopes[k]);
@@ -86,7 +84,7 @@ impl<S: Simd, const K: usize, const SPARSE: bool> Dual<S, K, SPARSE> {
 macro_rules! operator {
     ($operator:ident::$name:ident($a:ident, $b:ident) { $(let $shared:ident = $definition:expr;)* => $value:ident,
      |$da:ident, $db:ident| $both:expr, $left:expr, $right:expr }) => {
-        impl<S: Simd, const K: usize, const SPARSE: bool> $operator for Dual<S, K, SPARSE> {
+        impl<P: Precision, const K: usize, const SPARSE: bool> $operator for Dual<P, K, SPARSE> {
             type Output = Self;
 
             #[inline(always)]
@@ -119,7 +117,7 @@ operator!(Div::div(a, b) {
     => ratio, |da, db| da.minus(ratio, db) * inverse, da * inverse, -(ratio * db * inverse)
 });
 
-impl<S: Simd, const K: usize, const SPARSE: bool> Number for Dual<S, K, SPARSE> {
+impl<P: Precision, const K: usize, const SPARSE: bool> Number for Dual<P, K, SPARSE> {
     #[inline(always)]
     fn constant(self, value: f64) -> Self {
         Self::fixed(self.value.constant(value))

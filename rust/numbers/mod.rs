@@ -2,9 +2,11 @@
 
 mod dual;
 mod lanes;
+mod precision;
 
 pub use dual::{Dual, Number};
 pub use lanes::{Lanes, Mask};
+pub use precision::{Double, Precision, Single};
 use pulp::Arch;
 
 /// The instruction sets that this processor has, by name, widest first.

@@ -2,10 +2,13 @@
 
 use pulp::{Simd, WithSimd};
 
+use super::Settings;
+use super::descent::Descent;
+use super::loss::DISTINCT;
 use super::problems::Problems;
-use super::step::{Descent, Limits};
+use super::step::Limits;
 use crate::models::MOST_PARAMETERS;
-use crate::numbers::Lanes;
+use crate::numbers::{Double, Lanes};
 
 /// Enough independent vectors to hide the latency of division, and few enough to stay in the L1 cache.
 const LANES: usize = 64;
@@ -24,42 +27,40 @@ pub struct Fit {
     pub loss: f64,
 }
 
+impl Fit {
+    pub const NONE: Self = Self { parameters: [0.0; MOST_PARAMETERS], loss: f64::INFINITY };
+
+    /// The lower loss comes first.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        self.loss.total_cmp(&other.loss)
+    }
+}
+
 /// Descends from the start of each job, and writes where it ended to the same place in `ends`.
 pub struct Pool<'a> {
     pub problems: &'a Problems<'a>,
     pub jobs: &'a [Job<'a>],
-    /// Each problem's loss to beat.
-    pub bars: &'a [f64],
-    pub tolerance: f64,
-    pub patience: f64,
+    /// Each problem's fit to beat.
+    pub known: &'a [Fit],
+    pub settings: &'a Settings,
     pub ends: &'a mut [Fit],
 }
-
-/// Temporary.
-pub static STEPS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
 
 impl Pool<'_> {
     #[inline(always)]
     fn run<S: Simd, const K: usize, const COMPACT: bool>(self, simd: S) {
-        let (shape, width) = (self.problems.shape, S::F64_LANES);
-        let depth = if COMPACT { 2 * super::problems::DISTINCT.len() } else { 2 * shape.terms() };
-        let zero = Lanes::splat(simd, 0.0);
-        let (tolerance, patience) = (zero.constant(self.tolerance), zero.constant(self.patience));
-        let mut limits = Limits { lower: [zero; K], upper: [zero; K], tolerance, patience };
-        for k in 0..K {
-            limits.lower[k] = zero.constant(shape.model.parameters[k].lower);
-            limits.upper[k] = zero.constant(shape.model.parameters[k].upper);
-        }
+        let (shape, width) = (self.problems.shape, Lanes::<Double<S>>::COUNT);
+        let depth = if COMPACT { 2 * DISTINCT.len() } else { 2 * shape.terms() };
+        let zero = Lanes::splat(Double(simd), 0.0);
+        let limits = Limits::<_, K>::new(Double(simd), &shape.model);
 
         let mut busy = self.jobs.len().min(LANES);
         let vectors = busy.div_ceil(width);
-        let mut descents = vec![Descent::<S, K>::new(simd); vectors];
+        let mut descents = vec![Descent::<_, K>::new(Double(simd)); vectors];
         let mut terms = vec![zero; vectors * depth];
-        let mut locals = Vec::with_capacity(vectors);
         let mut running = [0; LANES];
         let mut vacant: [usize; LANES] = std::array::from_fn(|lane| lane);
         let (mut vacancies, mut next) = (busy, 0);
-        let mut steps = 0;
         while busy > 0 {
             for &slot in vacant[..vacancies].iter().rev() {
                 let (vector, lane) = (slot / width, slot % width);
@@ -67,9 +68,10 @@ impl Pool<'_> {
                     let (descent, start) = (&mut descents[vector], &job.start[..K]);
                     for k in 0..K {
                         descent.trial[k].each_mut()[lane] = start[k];
+                        descent.known[k].each_mut()[lane] = self.known[job.problem].parameters[k];
                     }
                     descent.age.each_mut()[lane] = 0.0;
-                    descent.bar.each_mut()[lane] = self.bars[job.problem];
+                    descent.bar.each_mut()[lane] = self.known[job.problem].loss;
                     running[slot] = next;
                     next += 1;
                 } else {
@@ -81,26 +83,26 @@ impl Pool<'_> {
                     descents[vector].adopt(lane, &last, busy % width);
                     running[slot] = running[busy];
                 }
-                let row = &self.problems.row(self.jobs[running[slot]].problem)[..depth];
+                let (rows, place) = self.problems.find(self.jobs[running[slot]].problem, depth);
                 let column = &mut terms[vector * depth..][..depth];
                 for term in 0..depth {
-                    column[term].each_mut()[lane] = row[term];
+                    column[term].each_mut()[lane] = rows[term].0[place];
                 }
             }
 
-            steps += busy;
-            locals.clear();
-            for (descent, terms) in descents[..busy.div_ceil(width)].iter().zip(terms.chunks_exact(depth)) {
-                locals.push(shape.evaluate::<S, K, K, COMPACT>(&descent.trial, terms));
-            }
-            for (descent, local) in descents.iter_mut().zip(&locals) {
-                descent.advance(local, &limits);
+            let mut ended = 0;
+            for vector in 0..busy.div_ceil(width) {
+                let descent = &mut descents[vector];
+                let local =
+                    shape.evaluate::<_, K, K, COMPACT>(&descent.trial, &terms[vector * depth..][..depth]);
+                ended |= descent.advance(&local, &limits, self.settings).bits() << (vector * width);
             }
 
-            vacancies = 0;
-            for slot in 0..busy {
-                vacant[vacancies] = slot;
-                vacancies += usize::from(descents[slot / width].age.each()[slot % width] < 0.0);
+            ended &= u64::MAX >> (LANES - busy.max(1));
+            vacancies = if busy == 0 { 0 } else { ended.count_ones() as usize };
+            for slot in &mut vacant[..vacancies] {
+                *slot = ended.trailing_zeros() as usize;
+                ended &= ended - 1;
             }
             for &slot in &vacant[..vacancies] {
                 let (descent, end) = (&descents[slot / width], &mut self.ends[running[slot]]);
@@ -110,7 +112,6 @@ impl Pool<'_> {
                 end.loss = descent.loss.each()[slot % width];
             }
         }
-        STEPS.fetch_add(steps, std::sync::atomic::Ordering::Relaxed);
     }
 }
 

@@ -161,6 +161,19 @@ def fit(values, weights, model="noisy-or", graph="collider", delta=np.inf, colum
         minimize(loss_and_slopes, start, jac=True, method="L-BFGS-B", bounds=BOUNDS[model], options=options).x
         for start in points[valleys][np.argsort(losses[valleys])[:starts]]
     ]
+    if model == "mutation-sampler":
+        # This loss has creases, on which a method that uses slopes stalls.
+        options = {"xatol": 1e-6, "fatol": 1e-10, "maxfev": 600}
+        best = min(ends, key=lambda end: loss_and_slopes(end)[0])
+        ends.append(
+            minimize(
+                lambda x: error(predict(x, model, graph)[0, columns], values, weights, delta),
+                best,
+                method="Nelder-Mead",
+                bounds=BOUNDS[model],
+                options=options,
+            ).x
+        )
     return min(((loss_and_slopes(end)[0], end) for end in ends), key=lambda pair: pair[0])
 
 

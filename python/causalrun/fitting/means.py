@@ -20,7 +20,7 @@ def fit_means(
     threads: int | None = None,
     graph: str = "collider",
     huber_delta: float | None = None,
-    exhaustive: bool = False,
+    thorough: bool = False,
 ) -> NDArray[np.float64]:
     """The parameters that fit each row of `means` best, as an (n, k) array.
 
@@ -32,7 +32,7 @@ def fit_means(
         threads: how many to use; all cores by default. The result is the same for any number.
         graph: "collider", "fork" or "chain".
         huber_delta: errors beyond this count linearly. The default is squared error.
-        exhaustive: try every start on every problem, also where the first fit leaves no doubt.
+        thorough: try more starts, on every problem, and converge further. `analyze` does so for its estimates.
 
     Raises:
         InputError: a ValueError that names the first entry or option at fault.
@@ -57,7 +57,7 @@ def fit_means(
 
     fitted = np.empty((len(means), len(shape.parameters)))
     if not _core.fit_means(
-        means, weights, fitted, model, graph, huber_delta, exhaustive, threads, instructions
+        means, weights, fitted, model, graph, huber_delta, thorough, threads, instructions
     ):
         _explain(means, weights)
     return fitted
