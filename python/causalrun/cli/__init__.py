@@ -1,5 +1,6 @@
 """The command line: a thin file for each command, which imports its work only when it runs."""
 
+import gc
 import io
 import signal
 import sys
@@ -64,4 +65,6 @@ def main() -> None:
     # A log that is not UTF-8 must not fail a run over a Greek letter.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # Imports and calls make many objects and few cycles, so the default spends a tenth of a run collecting.
+    gc.set_threshold(50_000, 20, 20)
     commands(prog_name="causalrun")
