@@ -55,6 +55,10 @@ def test_mistakes_name_row_and_cause(imported, text, message):
         imported(text)
 
 
+def test_an_accent_is_the_same_however_it_is_stored(imported):
+    assert imported("agent,task,judgment\n\u00e9,I,5\ne\u0301,II,5")["agent"].n_unique() == 1
+
+
 def test_the_scale_is_declared(imported):
     table = "agent,task,judgment\nm,I,0.07\nm,II,1"
     assert imported(table, scale=1)["judgment"].to_list() == [7, 100]

@@ -144,7 +144,7 @@ def _chosen(table: Table, name: str, choices: Mapping[str, str], advice: str) ->
 
 def _named(table: Table, name: str) -> pl.Series:
     """Refuses names that differ only in case or spacing, which would split a cell in two unnoticed."""
-    text = table.text(name)
+    text = table.text(name).str.normalize("NFC")
     first: dict[str, str] = {}
     renamed = {}
     for spelling in text.drop_nulls().unique(maintain_order=True):
