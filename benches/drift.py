@@ -1,0 +1,83 @@
+"""How often `compare` raises a false alarm between sweeps with no true change, and finds a planted one.
+
+python benches/drift.py [SWEEPS]
+"""
+
+import sys
+import tempfile
+from itertools import combinations
+from pathlib import Path
+
+import polars as pl
+from measure import print_table
+
+import causalrun
+from causalrun.pipeline.compare import ALPHA, units
+from causalrun.pipeline.drift import changes
+from causalrun.pipeline.sources import load_source
+from causalrun.studies.base import Context
+
+
+def agent(name, model, **parameters):
+    return {"name": name, "provider": "simulated", "model": model, "parameters": parameters}
+
+
+def collider(shift=0.0):
+    """BACS is m - b, so adding to m plants a shift of that size in every cell of each of two agents."""
+    shifted = [agent(f"noise {noise}", "normative", m=0.6 + shift, noise=noise) for noise in (0.02, 0.1)]
+    return {
+        "study": "collider",
+        "agents": [*shifted, agent("biased", "biased"), agent("distracted", "distracted")],
+    }
+
+
+SWITCHING = {
+    "study": "switching",
+    "agents": [agent("a", "meta-causal", lapse=0.2), agent("b", "fixed-graph")],
+}
+
+
+def sweeps(config, count, name):
+    """Each sweep's units. Working them out once lets every pair of sweeps be compared."""
+    found = []
+    for number in range(count):
+        with tempfile.TemporaryDirectory() as folder:
+            run = causalrun.batch(
+                config, out=Path(folder), sweep=f"{name}{number}", analysis=False, quiet=True
+            )
+            source = load_source(run.folder)
+        found.append(units(source, Context(source.options, source.seed)))
+    return found
+
+
+def compare(before, after):
+    both = pl.concat([before.with_columns(run=pl.lit("a")), after.with_columns(run=pl.lit("b"))])
+    return changes(both, pl.DataFrame({"baseline": ["a"], "run": ["b"]}), ALPHA)
+
+
+def row(name, outcomes):
+    return [name, f"{sum(outcomes):,} of {len(outcomes):,}", f"{sum(outcomes) / len(outcomes):.1%}"]
+
+
+def main(count=30):
+    steady, rows = (
+        {"collider": sweeps(collider(), count, "s"), "switching": sweeps(SWITCHING, count, "s")},
+        [],
+    )
+    for study, runs in steady.items():
+        results = [compare(*pair) for pair in combinations(runs, 2)]
+        name = f"false alarms: {study}, {results[0].height} measures"
+        rows.append(row(name, [result["drift"].any() for result in results]))
+    shifted = sweeps(collider(0.1), count, "p")
+    results = [
+        compare(*pair).filter(measure="bacs") for pair in zip(steady["collider"], shifted, strict=True)
+    ]
+    for name in ("noise 0.02", "noise 0.1"):
+        found = [result.filter(agent=name)["drift"] for result in results]
+        rows.append(row(f"BACS +0.1 found in the agent, {name}", [cells.any() for cells in found]))
+        rows.append(row(f"BACS +0.1 found in a cell, {name}", pl.concat(found).to_list()))
+    print_table([f"over {count} simulated sweeps", "comparisons", "share"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

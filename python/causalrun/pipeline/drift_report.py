@@ -1,0 +1,100 @@
+"""The page that `compare` writes."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from causalrun.report import plots
+from causalrun.report.blocks import Report, Section, Table
+
+_LARGEST = 10
+_MOST_PANELS = 12
+_NAMES = {
+    "bacs": "BACS",
+    "loocv_r2": "LOOCV R²",
+    "ea": "EA",
+    "mv_signed": "MV (signed)",
+    "spearman": "Spearman",
+}
+
+
+def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], alpha: float) -> Report:
+    named = pl.col("measure").replace(_NAMES).str.replace_all("_", " ")
+    tested = changes.drop_nulls("p").sort("p", maintain_order=True).with_columns(named)
+    drifted, trend = tested.filter("drift"), trend.with_columns(named)
+    several = changes["run"].n_unique() > 1
+    if drifted.height:
+        verdict, caption = (
+            f"Drift: {drifted.height:,} of {tested.height:,} measures changed.",
+            "The measures that changed.",
+        )
+    else:
+        verdict = f"No drift: none of {tested.height:,} measures changed by more than chance explains."
+        caption = "No measure drifted. These came closest."
+    intervals = f"The intervals hold all together with {100 * (1 - alpha):g}% confidence."
+    shown = drifted if drifted.height else tested.head(_LARGEST)
+    columns = [
+        *["run"] * several,
+        "agent",
+        "cell",
+        "measure",
+        "before",
+        "after",
+        "change",
+        "change_lo",
+        "change_hi",
+    ]
+    label = pl.concat_str(["agent", "cell", "measure", *["run"] * several], separator=" · ")
+    dots = plots.dots(
+        "changes",
+        f"The changes with the strongest evidence. {intervals}",
+        tested.head(20).with_columns(label=label),
+        label="label",
+        values={"change": "Change"},
+        reference=0,
+    )
+    table = Table(
+        "changes",
+        f"Every change, with the strongest evidence first. {intervals}",
+        tested.select(*columns, "n_units", "adjusted_p", pl.when("drift").then(pl.lit("yes")).alias("drift")),
+        {"n_units": "Units", "adjusted_p": "Adjusted p"},
+    )
+    figures = []
+    for (measure,), ranked in tested.group_by("measure", maintain_order=True):
+        agents = ranked["agent"].unique(maintain_order=True)
+        frame = pl.concat(trend.filter(measure=measure, agent=agent) for agent in agents[:_MOST_PANELS])
+        # Runs must appear in their own order, also when the first agent is missing from some.
+        order = pl.col("run").cast(pl.Enum(trend["run"].unique(maintain_order=True)))
+        cut = (
+            f" Only the {_MOST_PANELS} agents nearest to drift are shown."
+            if len(agents) > _MOST_PANELS
+            else ""
+        )
+        figures.append(
+            plots.lines(
+                f"trend-{'-'.join(re.findall('[a-z0-9]+', measure.lower()))}",
+                f"The trend of {measure}. Each run's own 95% interval also holds the differences between "
+                f"units, which a paired change leaves out.{cut}",
+                frame.sort(order, maintain_order=True),
+                x=("run", "Run"),
+                y=("value", measure),
+                series="cell",
+                panels="agent",
+            )
+        )
+    sections = [Section("Changes", verdict, [dots, table])]
+    if notes:
+        sections.append(Section("Notes", "The runs differ in more than their answers.", notes))
+    sections.append(Section("Trend", f"Each measure over {trend['run'].n_unique()} runs.", figures))
+    methods = (
+        "Each measure is a mean over units, such as items or story variants; a fitted measure has a "
+        "jackknife pseudo-value for each unit. A change is the mean difference over the units that both "
+        f"runs have, tested by a paired t test. Bonferroni's correction for all {tested.height:,} tests "
+        f"sets the chance of any false alarm to {alpha:g}. If all n units changed by the same amount, p is "
+        "4^(1 − n), the most that chance allows. "
+        'Half of that chance goes to the cell "all", which pools the units of an agent, and half to single '
+        'cells. The measure "answered" is the share of replies that gave a readable answer.'
+    )
+    title = "Comparison: " + " → ".join(trend["run"].unique(maintain_order=True).gather([0, -1]))
+    return Report(title, Table("summary", f"{caption} {intervals}", shown.select(columns)), sections, methods)

@@ -1,0 +1,39 @@
+"""What the switching study asks."""
+
+from typing import Annotated, Literal, TypeAlias, get_args
+
+from pydantic import Field, field_validator
+
+from causalrun.config.settings import Count, Settings, Several
+
+Content: TypeAlias = Literal["story", "abstract"]
+Style: TypeAlias = Literal["direct", "cot"]
+Kind: TypeAlias = Literal["load", "store", "echo"]
+Question: TypeAlias = Literal["active", "decider", "intervention", "policy"]
+
+CHOICES = ("decider", "policy")
+"""The questions that are answered with A or B. The others take yes or no."""
+
+
+class Conditions(Settings):
+    content: Several[Content] = Field(default=list(get_args(Content)))
+    style: Several[Style] = Field(default=list(get_args(Style)))
+
+
+class Design(Settings):
+    conditions: Conditions = Field(default_factory=Conditions)
+    systems: Several[Kind] = Field(default=list(get_args(Kind)))
+    questions: Several[Question] = Field(default=list(get_args(Question)))
+    instances: Annotated[Count, Field(le=10_000)] = 8
+    """For each kind of system and question. Each is asked with switching links and with fixed ones."""
+
+    @field_validator("instances")
+    @classmethod
+    def _balanced(cls, instances: int) -> int:
+        if instances % 4:
+            raise ValueError(f"found {instances}. Give a multiple of 4, so that the answers are balanced.")
+        return instances
+
+    def count(self) -> int:
+        wordings = len(self.conditions.content) * len(self.conditions.style)
+        return 2 * wordings * len(self.systems) * len(self.questions) * self.instances

@@ -1,0 +1,90 @@
+"""The switching study's page."""
+
+import polars as pl
+
+from causalrun.report import plots
+from causalrun.report.blocks import Report, Section, Table
+from causalrun.studies.accuracy import describe_unread
+from causalrun.studies.base import Frames
+from causalrun.studies.switching.analysis import CELL, LINKS
+
+_HEADINGS = {"accuracy_fixed": "Fixed links", "accuracy_switching": "Switching links", "n_pairs": "Pairs"}
+_SCORES = [
+    f"{name}{end}" for name in ("accuracy_fixed", "accuracy_switching", "drop") for end in ("", "_lo", "_hi")
+]
+_WORDING = pl.concat_str("content", "style", separator=", ").alias("wording")
+_METHODS = (
+    "This is causalrun's own benchmark, built on the meta-causal models of Willig et al. (2025). It has no "
+    "human baseline. Each question is about a seeded system in which two readings switch two links. Its "
+    "control has the same names, numbers and answer, but its links never change. Answers are computed from "
+    "the system's model, and half are yes (or A), so chance is 0.5. A switching question also takes some "
+    "arithmetic that its control does not need, and the drop includes the cost of that.\n\n"
+    "A reply with no readable answer counts as wrong, and a failed or pending call is left out. Accuracies "
+    "have 95% Wilson intervals. The drop is the control's accuracy minus the switching question's, over "
+    "the pairs with both replies, with Agresti and Min's 95% interval. Repeats of an item count once."
+)
+
+
+def build(frames: Frames) -> Report:
+    metrics = frames["metrics"]
+    caption = "Accuracy when links are fixed and when they can switch, and the drop. Chance is 0.5."
+    summary = Table("accuracy", caption, metrics.select(*CELL, *_SCORES), _HEADINGS)
+    long = pl.concat(
+        metrics.select(
+            "agent",
+            _WORDING,
+            links=pl.lit(links),
+            **{f"accuracy{end}": f"accuracy_{links}{end}" for end in ("", "_lo", "_hi")},
+        )
+        for links in LINKS
+    )
+    figure = plots.dots(
+        "fixed-and-switching",
+        "Accuracy with 95% intervals.",
+        long,
+        values={"accuracy": "Accuracy"},
+        series="links",
+        panels="wording",
+        reference=0.5,
+        reference_label="chance",
+        limits=(0, 1),
+    )
+    sections = [
+        Section("The cost of switching", _lead(metrics), [describe_unread(metrics), figure]),
+        _breakdown(frames["questions"], "question"),
+        _breakdown(frames["systems"], "system"),
+    ]
+    return Report("Switching causal links", summary, sections, _METHODS)
+
+
+def _lead(metrics: pl.DataFrame) -> str:
+    scored = metrics.drop_nulls("drop").sort("drop", descending=True, maintain_order=True)
+    if scored.is_empty():
+        return "No question and its control both have a reply yet."
+    falls = scored.filter(pl.col("drop_lo") > 0)
+    some, every = falls["agent"].n_unique(), scored["agent"].n_unique()
+    if not some:
+        return "No agent is clearly less accurate when links can switch."
+    return (
+        f"Accuracy clearly falls when links can switch for {some} of {every} agents. "
+        "The largest drop is {drop:.2f} [{drop_lo:.2f}, {drop_hi:.2f}], for {agent} ({content}, {style})."
+    ).format(**falls.row(0, named=True))
+
+
+def _breakdown(scores: pl.DataFrame, by: str) -> Section:
+    drops = scores.group_by(by, maintain_order=True).agg(pl.col("drop").mean()).drop_nulls()
+    listed = ", ".join(f"{drop:.2f} for {name}" for name, drop in drops.iter_rows())
+    figure = plots.dots(
+        f"by-{by}",
+        f"The drop in accuracy for each {by}, with 95% intervals.",
+        scores.with_columns(_WORDING),
+        values={"drop": "Drop in accuracy"},
+        series="wording",
+        panels=by,
+        reference=0,
+    )
+    table = Table(
+        f"by-{by}", f"Accuracy for each {by}.", scores.select(*CELL, by, *_SCORES, "n_pairs"), _HEADINGS
+    )
+    lead = f"The mean drop over agents and wordings is {listed}." if listed else "Nothing is scored yet."
+    return Section(f"By {by}", lead, [figure, table])
