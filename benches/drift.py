@@ -13,9 +13,12 @@ from measure import print_table
 
 import causalrun
 from causalrun.pipeline.compare import ALPHA, units
-from causalrun.pipeline.drift import changes
+from causalrun.pipeline.drift import ALL, changes
 from causalrun.pipeline.sources import load_source
+from causalrun.studies import NAMES
 from causalrun.studies.base import Context
+
+CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def agent(name, model, **parameters):
@@ -29,12 +32,6 @@ def collider(shift=0.0):
         "study": "collider",
         "agents": [*shifted, agent("biased", "biased"), agent("distracted", "distracted")],
     }
-
-
-SWITCHING = {
-    "study": "switching",
-    "agents": [agent("a", "meta-causal", lapse=0.2), agent("b", "fixed-graph")],
-}
 
 
 def sweeps(config, count, name):
@@ -59,24 +56,23 @@ def row(name, outcomes):
     return [name, f"{sum(outcomes):,} of {len(outcomes):,}", f"{sum(outcomes) / len(outcomes):.1%}"]
 
 
-def main(count=30):
-    steady, rows = (
-        {"collider": sweeps(collider(), count, "s"), "switching": sweeps(SWITCHING, count, "s")},
-        [],
-    )
+def main(count=20):
+    others = {name: CONFIGS / f"{name}.yaml" for name in NAMES if name != "collider"}
+    steady = {
+        name: sweeps(config, count, "steady") for name, config in ({"collider": collider()} | others).items()
+    }
+    rows = []
     for study, runs in steady.items():
         results = [compare(*pair) for pair in combinations(runs, 2)]
-        name = f"false alarms: {study}, {results[0].height} measures"
+        name = f"false alarm: {study}, {results[0].height} tests"
         rows.append(row(name, [result["drift"].any() for result in results]))
-    shifted = sweeps(collider(0.1), count, "p")
-    results = [
-        compare(*pair).filter(measure="bacs") for pair in zip(steady["collider"], shifted, strict=True)
-    ]
+    shifted = sweeps(collider(0.1), count, "shifted")
+    results = pl.concat(compare(*pair) for pair in zip(steady["collider"], shifted, strict=True))
     for name in ("noise 0.02", "noise 0.1"):
-        found = [result.filter(agent=name)["drift"] for result in results]
-        rows.append(row(f"BACS +0.1 found in the agent, {name}", [cells.any() for cells in found]))
-        rows.append(row(f"BACS +0.1 found in a cell, {name}", pl.concat(found).to_list()))
-    print_table([f"over {count} simulated sweeps", "comparisons", "share"], rows)
+        for place, pooled in (("the pooled cell", True), ("a single cell", False)):
+            found = results.filter((pl.col("cell") == ALL) == pooled, agent=name, measure="bacs")
+            rows.append(row(f"BACS +0.1 found in {place}, {name}", found["drift"].to_list()))
+    print_table([f"over {count} simulated sweeps", "cases", "share"], rows)
 
 
 if __name__ == "__main__":

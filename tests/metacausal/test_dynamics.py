@@ -116,7 +116,7 @@ def test_what_rests_on_an_undefined_row_needs_a_choice(ask):
 
 
 def test_intervals_resample_whole_rollouts():
-    """Each rollout always stays or always moves, so 20 rollouts are 20 observations, however long they are."""
+    """Each rollout always stays or always moves, so 20 rollouts are 20 observations, however long."""
 
     def observe(stayers):
         states = [
@@ -127,9 +127,9 @@ def test_intervals_resample_whole_rollouts():
         )
 
     first, second = observe(0), observe(10)
-    clustered, naive = smcate(first, second), smcate(first, Dynamics(second.states, second.counts))
+    clustered, naive = smcate(first, second, level=0.8), smcate(first, Dynamics(second.states, second.counts))
     rng = np.random.default_rng(1)
     stayers = rng.binomial(20, 0.5, 20_000)
-    expected = np.quantile(40 * stayers / (40 * stayers + 20 * (20 - stayers)), [0.025, 0.975])
-    assert_allclose([clustered.low[0, 0], clustered.high[0, 0]], expected, atol=0.06)
+    expected = np.quantile(40 * stayers / (40 * stayers + 20 * (20 - stayers)), [0.1, 0.9])
+    assert_allclose([clustered.low[0, 0], clustered.high[0, 0]], expected, atol=0.01)
     assert naive.high[0, 0] - naive.low[0, 0] < 0.1

@@ -70,7 +70,7 @@ def test_the_command_reports_on_each_example(tmp_path, name):
     assert meta(name, "--out", tmp_path).exit_code == 0
     transitions = pl.read_csv(tmp_path / "transitions.csv")
     assert transitions.columns == ["strategy", "source", "target", "count", "probability"]
-    assert {"diagram", "transitions", "smcate-matrix"} == {
+    assert {"diagram", "transitions", "smcate-matrix", "types"} == {
         path.stem for path in tmp_path.glob("figures/*.svg")
     }
     if name == "judge":

@@ -74,7 +74,7 @@ def test_a_new_served_model_that_stops_answering_is_noted_and_drifts(tmp_path):
     with Server(script) as server:
         design = {"study": "switching", "questions": "active", "systems": "load", "instances": 4}
         for label in "ab":
-            config = design | {"agents": [server.agent("openai-compatible", name="x")]}
+            config = design | {"agents": [server.agent("compatible", name="x")]}
             folders.append(
                 causalrun.batch(config, out=tmp_path, sweep=label, analysis=False, quiet=True).folder
             )

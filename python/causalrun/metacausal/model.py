@@ -140,7 +140,9 @@ class Model:
 
     def advance(self, values: Arrays, size: int, rng: np.random.Generator) -> Arrays:
         """`step` for checked values."""
-        inputs = {name + LAG: values[name] for name in self.remembered if name in values}
+        if missing := [name for name in self.remembered if name not in values]:
+            raise InputError(f'The next step needs "{missing[0]}". Add it to the values.')
+        inputs = {name + LAG: values[name] for name in self.remembered}
         if "rollout" in values:
             inputs["rollout"] = values["rollout"]
         if "t" in values:

@@ -1,6 +1,6 @@
 """The tables and the page that `causalrun meta` writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from causalrun.metacausal.contrast import smcate
 from causalrun.metacausal.dynamics import Dynamics, align, pairs
 from causalrun.metacausal.model import Model
 from causalrun.report import plots
-from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.blocks import Figure, Report, Section, Table
 from causalrun.report.frames import write_frames
 from causalrun.report.write import write_report
 
@@ -59,7 +59,11 @@ def write(case: Case, folder: Path, seed: int = 0) -> Report:
             )
         ),
     )
-    system = Section("The system", case.finding or case.about, [case.about] if case.finding else [])
+    system = Section(
+        "The system",
+        case.finding or case.about,
+        [case.about if case.finding else None, _types(case.model, baseline.states) if case.model else None],
+    )
     report = Report(f"Meta-causal analysis: {case.title}", summary, [system, *sections], _METHODS)
     write_frames(frames, folder)
     write_report(report, folder)
@@ -95,6 +99,17 @@ def _among(frame: pl.DataFrame, states: list[str]) -> pl.DataFrame:
     return frame.filter(pl.col("source").is_in(states), pl.col("target").is_in(states))
 
 
+def _types(model: Model, labels: Sequence[str]) -> Figure | None:
+    states = {model.label(state): state for state in model.states(model.simulate(200, 20))}
+    nodes = [name for name in model.nodes if any(name in edge for edge in model.edges)]
+    panels = {
+        label: plots.Graph(nodes, [plots.Edge(*edge, str(kind)) for edge, kind in states[label].active])
+        for label in labels
+        if label in states
+    }
+    return plots.graphs("types", "Each meta-causal state: its active edges, with their types.", panels)
+
+
 def _switches(model: Model) -> Section:
     def show(values: Mapping[str, float]) -> str:
         return ", ".join(f"{name} = {value:.3g}" for name, value in values.items())
@@ -112,7 +127,8 @@ def _switches(model: Model) -> Section:
     ]
     caption = "A witness for each: a change in this variable alone that changes an edge's type."
     lead = f"The search found these to decide the type of an edge: {', '.join(found)}."
-    return Section("Meta-causal variables", lead, [Table("meta-variables", caption, pl.DataFrame(rows))])
+    table = Table("meta-variables", caption, pl.DataFrame(rows).select(pl.exclude(pl.Null)))
+    return Section("Meta-causal variables", lead, [table])
 
 
 def _transitions(strategies: Mapping[str, Dynamics], frames: Mapping[str, pl.DataFrame]) -> Section:

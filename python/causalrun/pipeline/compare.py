@@ -117,14 +117,14 @@ def units(source: Source, context: Context[Settings]) -> pl.DataFrame:
     """The study's measures, and the share of replies that gave an answer, which any study can lose."""
     columns = [*drift.MEASURE, "unit", "value"]
     answered = (
-        source.judgments.filter(~_MISSING, pl.col("agent") != HUMANS)
+        source.judgments.filter(~_MISSING)
         .drop_nulls("item")
         .group_by("agent", unit="item", maintain_order=True)
         .agg(cell=pl.lit(drift.ALL), measure=pl.lit("answered"), value=ANSWERED.mean())
     )
     frames = (source.study.units(source.judgments, context), answered)
     values = pl.concat((frame.select(columns) for frame in frames), how="vertical_relaxed")
-    return drift.pooled(values.filter(pl.col("value").is_finite()))
+    return drift.pooled(values.filter(pl.col("value").is_finite(), pl.col("agent") != HUMANS))
 
 
 def _gaps(name: str, source: Source) -> Iterator[str]:
@@ -160,6 +160,8 @@ def _differences(old: Source, new: Source) -> Iterator[str]:
 def _settings(source: Source) -> dict[str, dict[str, object]]:
     def flat(settings: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
         for key, value in settings.items():
+            if prefix + key == "sweep":  # A simulated agent's noise follows the sweep's label.
+                continue
             yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
     if not (manifest := source.manifest):

@@ -1,15 +1,16 @@
 """The page that `compare` writes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from causalrun.pipeline.drift import ALL
 from causalrun.report import plots
-from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.blocks import Figure, Report, Section, Table
 
 _LARGEST = 10
-_MOST_PANELS = 12
+_MOST_AGENTS = 8
 _NAMES = {
     "bacs": "BACS",
     "loocv_r2": "LOOCV R²",
@@ -45,13 +46,13 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
         "change_lo",
         "change_hi",
     ]
-    label = pl.concat_str(["agent", "cell", "measure", *["run"] * several], separator=" · ")
     dots = plots.dots(
         "changes",
-        f"The changes with the strongest evidence. {intervals}",
-        tested.head(20).with_columns(label=label),
-        label="label",
+        f"Each agent's change, over all its cells. {intervals}",
+        _overall(tested),
         values={"change": "Change"},
+        series="run" if several else None,
+        panels="measure",
         reference=0,
     )
     table = Table(
@@ -60,33 +61,12 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
         tested.select(*columns, "n_units", "adjusted_p", pl.when("drift").then(pl.lit("yes")).alias("drift")),
         {"n_units": "Units", "adjusted_p": "Adjusted p"},
     )
-    figures = []
-    for (measure,), ranked in tested.group_by("measure", maintain_order=True):
-        agents = ranked["agent"].unique(maintain_order=True)
-        frame = pl.concat(trend.filter(measure=measure, agent=agent) for agent in agents[:_MOST_PANELS])
-        # Runs must appear in their own order, also when the first agent is missing from some.
-        order = pl.col("run").cast(pl.Enum(trend["run"].unique(maintain_order=True)))
-        cut = (
-            f" Only the {_MOST_PANELS} agents nearest to drift are shown."
-            if len(agents) > _MOST_PANELS
-            else ""
-        )
-        figures.append(
-            plots.lines(
-                f"trend-{'-'.join(re.findall('[a-z0-9]+', measure.lower()))}",
-                f"The trend of {measure}. Each run's own 95% interval also holds the differences between "
-                f"units, which a paired change leaves out.{cut}",
-                frame.sort(order, maintain_order=True),
-                x=("run", "Run"),
-                y=("value", measure),
-                series="cell",
-                panels="agent",
-            )
-        )
     sections = [Section("Changes", verdict, [dots, table])]
     if notes:
         sections.append(Section("Notes", "The runs differ in more than their answers.", notes))
-    sections.append(Section("Trend", f"Each measure over {trend['run'].n_unique()} runs.", figures))
+    sections.append(
+        Section("Trend", f"Each measure over {trend['run'].n_unique()} runs.", list(_trends(tested, trend)))
+    )
     methods = (
         "Each measure is a mean over units, such as items or story variants; a fitted measure has a "
         "jackknife pseudo-value for each unit. A change is the mean difference over the units that both "
@@ -98,3 +78,25 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
     )
     title = "Comparison: " + " → ".join(trend["run"].unique(maintain_order=True).gather([0, -1]))
     return Report(title, Table("summary", f"{caption} {intervals}", shown.select(columns)), sections, methods)
+
+
+def _overall(frame: pl.DataFrame) -> pl.DataFrame:
+    """The pooled cell, or the only one."""
+    pooled = pl.col("cell") == ALL
+    return frame.filter(pooled | ~pooled.any().over("agent", "measure"))
+
+
+def _trends(tested: pl.DataFrame, trend: pl.DataFrame) -> Iterator[Figure | None]:
+    for (measure,), ranked in tested.group_by("measure", maintain_order=True):
+        agents = ranked["agent"].unique(maintain_order=True)
+        shown = pl.col("agent").is_in(agents.head(_MOST_AGENTS).implode())
+        cut = f" Only the {_MOST_AGENTS} agents nearest to drift are shown." * (len(agents) > _MOST_AGENTS)
+        yield plots.lines(
+            f"trend-{'-'.join(re.findall('[a-z0-9]+', measure.lower()))}",
+            f"{measure} over all of an agent's cells. Each run's own 95% interval includes the differences "
+            f"between units, which a paired change leaves out.{cut}",
+            _overall(trend.filter(shown, measure=measure)),
+            x=("run", "Run"),
+            y=("value", measure),
+            series="agent",
+        )

@@ -22,7 +22,7 @@ _SHORT = 120
 
 
 def read_choice(text: str, first: object = None, second: object = None) -> bool | None:
-    """True for A and False for B. A short reply may instead open with the `first` or `second` option's name."""
+    """True for A and False for B. A short reply may open with the `first` or `second` option's name."""
     if text in ("A", "B"):
         return text == "A"
     text = plain(text).lower()

@@ -62,12 +62,12 @@ def _lead(metrics: pl.DataFrame) -> str:
     if scored.is_empty():
         return "No question and its control both have a reply yet."
     falls = scored.filter(pl.col("drop_lo") > 0)
-    some, every = falls["agent"].n_unique(), scored["agent"].n_unique()
-    if not some:
+    if falls.is_empty():
         return "No agent is clearly less accurate when links can switch."
     return (
-        f"Accuracy clearly falls when links can switch for {some} of {every} agents. "
-        "The largest drop is {drop:.2f} [{drop_lo:.2f}, {drop_hi:.2f}], for {agent} ({content}, {style})."
+        f"In {falls.height} of {scored.height} combinations of agent and wording, the 95% interval shows "
+        "that accuracy falls when links can switch. The largest drop is {drop:.2f} [{drop_lo:.2f}, "
+        "{drop_hi:.2f}], for {agent} with {content}, {style} prompts."
     ).format(**falls.row(0, named=True))
 
 

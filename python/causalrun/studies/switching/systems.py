@@ -160,7 +160,7 @@ def _activity(system: Model, n: Numbers, plan: str, target: str = "input") -> Ar
 def _solve(kind: Kind, question: Question, n: Numbers) -> Iterator[Puzzle]:
     system, fixed = model(kind, n), bool(n["fixed"][0])
     size, outcome = len(n["fixed"]), system.nodes.index("outcome")
-    corners = ({"near": n["near"], "far": n["far"], "gate": g, "dial": d} for g in (0, 99) for d in (0, 99))
+    corners = ({"near": np.full(size, 99), "far": 99, "gate": g, "dial": d} for g in (0, 99) for d in (0, 99))
     ever = np.any([system.types(corner)[:, :, outcome] for corner in corners], axis=0)
     cutting = fixed and question == "policy"
     if question != "decider":
