@@ -1,7 +1,8 @@
 """The core's method for `noisy-or`, written for Numba: the rival that `fitting.py` times.
 
-It has the same grids, merged tasks, first pass, steps, stopping rule and rival starts, with derivatives worked out by
-hand, fast-math on, grid scans that LLVM vectorises, and no allocation inside the loop over problems.
+It has the same grids, merged tasks, first pass, steps, stopping rule and rival starts. Its derivatives
+are worked out by hand, fast-math is on, and nothing is allocated inside the loop over problems.
+It leaves out the core's input checks, and its wider search where several tasks are missing.
 """
 
 from itertools import product
@@ -278,7 +279,7 @@ def solve_all(means, weights, coarse_points, coarse, fine_points, fine):
             scan(fine, y, w, errors)
             for region in range(len(fine_points) // 8):
                 point = best(errors, 8 * region, 8)
-                if errors[point] < 1.3 * bar + 0.02:
+                if errors[point] < 1.6 * bar + 0.005:
                     start = fine_points[point]
                     found, end = descend((start[0], start[1], start[2]), y, w, known, bar)
                     if found < loss:

@@ -10,6 +10,7 @@ mod grid;
 mod loss;
 mod pool;
 mod problems;
+mod search;
 mod settings;
 mod sprint;
 mod step;
@@ -17,11 +18,10 @@ mod step;
 use pulp::Arch;
 
 use crate::models::{Model, TASKS};
-use evolution::Evolution;
 use grid::{Grid, Scan};
 use loss::Shape;
-use pool::{Fit, Job, Pool};
-use problems::{BLOCK, Load, Problems};
+use problems::{BLOCK, Load};
+use search::Search;
 pub use settings::Effort;
 use settings::{COARSE, Settings};
 use sprint::Sprint;
@@ -33,7 +33,7 @@ pub struct InvalidProblem;
 /// Fits one model under one loss.
 pub struct Solver {
     shape: Shape,
-    settings: Settings,
+    effort: Effort,
     arch: Arch,
 }
 
@@ -47,96 +47,63 @@ impl Solver {
         effort: Effort,
         arch: Arch,
     ) -> Self {
-        let shape = Shape::new(model, huber_delta.unwrap_or(f64::INFINITY), terms_per_query);
-        Self { settings: Settings::new(effort, &shape), shape, arch }
+        Self { shape: Shape::new(model, huber_delta.unwrap_or(f64::INFINITY), terms_per_query), effort, arch }
     }
 
     /// How many problems to fit in one call: enough to fill the lanes, and few enough to stop at once.
     pub fn batch(&self) -> usize {
-        if self.settings.sprints { 4096 } else { 16 }
+        if Settings::new(self.effort, &self.shape).sprints { 4096 } else { BLOCK }
     }
 
     /// Writes the best parameters for each run of `values` and `weights` to `parameters`.
+    ///
+    /// # Example
+    /// A model's own predictions give its parameters back.
+    /// ```
+    /// use causalrun_core::models::{Graph, Model};
+    /// use causalrun_core::solver::{Effort, Solver};
+    ///
+    /// let model = Model::new("noisy-or", Graph::Fork).unwrap();
+    /// let solver = Solver::new(model, None, &[1; 11], Effort::Standard, pulp::Arch::new());
+    /// let mut fitted = [0.0; 3];
+    /// solver.fit(&model.predict(&[0.2, 0.6, 0.5]), &[1.0; 11], &mut fitted).unwrap();
+    /// assert!((fitted[1] - 0.6).abs() < 1e-6);
+    /// ```
     pub fn fit(&self, values: &[f64], weights: &[f64], parameters: &mut [f64]) -> Result<(), InvalidProblem> {
-        let (shape, size) = (&self.shape, self.shape.model.parameters.len());
-        let coarse = Grid::shared(shape, COARSE);
-        if !self.settings.sprints {
-            let problems = self.arch.dispatch(Load { shape, values, weights }).ok_or(InvalidProblem)?;
-            let starts = self.arch.dispatch(Scan(&coarse, &problems));
+        let (shape, size, arch) = (&self.shape, self.shape.model.parameters.len(), self.arch);
+        let (settings, coarse) = (Settings::new(self.effort, shape), Grid::shared(shape, COARSE));
+        if !settings.sprints {
+            let problems = arch.dispatch(Load { shape, values, weights }).ok_or(InvalidProblem)?;
+            let starts = arch.dispatch(Scan(&coarse, &problems));
             let starts = starts.iter().flat_map(|block| block.0).map(|start| coarse.point(0, start));
-            for (row, fit) in parameters.chunks_mut(size).zip(self.search(&problems, starts)) {
+            let fits = Search { problems: &problems, settings: &settings, arch }.run(starts);
+            for (row, fit) in parameters.chunks_mut(size).zip(fits) {
                 row.copy_from_slice(&fit.parameters[..size]);
             }
             return Ok(());
         }
 
-        let sprint = Sprint { shape, grid: &coarse, values, weights, parameters, settings: &self.settings };
-        let left = self.arch.dispatch(sprint).ok_or(InvalidProblem)?;
-        for left in left.chunks(256) {
-            let [values, weights] = [values, weights].map(|rows| {
-                left.iter().map(|&problem| rows.as_chunks::<TASKS>().0[problem]).collect::<Vec<_>>()
-            });
-            let load = Load { shape, values: values.as_flattened(), weights: weights.as_flattened() };
-            let problems = self.arch.dispatch(load).ok_or(InvalidProblem)?;
-            let fits =
-                self.search(&problems, left.iter().map(|problem| &parameters[problem * size..][..size]));
-            for (problem, fit) in left.iter().zip(fits) {
-                parameters[problem * size..][..size].copy_from_slice(&fit.parameters[..size]);
+        let sprint = Sprint { shape, grid: &coarse, values, weights, parameters, settings: &settings };
+        let left = arch.dispatch(sprint).ok_or(InvalidProblem)?;
+        let rows = [values, weights].map(|rows| rows.as_chunks::<TASKS>().0);
+        let (sparse, full): (Vec<usize>, Vec<usize>) = left.into_iter().partition(|&problem| {
+            self.effort == Effort::Standard
+                && rows[1][problem].iter().filter(|&&weight| weight == 0.0).count() > 1
+        });
+        for (left, settings) in [(full, &settings), (sparse, &settings.widened())] {
+            for left in left.chunks(256) {
+                let [values, weights] =
+                    rows.map(|rows| left.iter().map(|&problem| rows[problem]).collect::<Vec<_>>());
+                let load = Load { shape, values: values.as_flattened(), weights: weights.as_flattened() };
+                let problems = arch.dispatch(load).ok_or(InvalidProblem)?;
+                let starts = left.iter().map(|problem| &parameters[problem * size..][..size]);
+                for (problem, fit) in
+                    left.iter().zip(Search { problems: &problems, settings, arch }.run(starts))
+                {
+                    parameters[problem * size..][..size].copy_from_slice(&fit.parameters[..size]);
+                }
             }
         }
         Ok(())
-    }
-
-    /// The best fit from each problem's start and its rivals.
-    fn search<'a>(&self, problems: &Problems, starts: impl Iterator<Item = &'a [f64]>) -> Vec<Fit> {
-        let jobs: Vec<Job> =
-            (0..problems.count).zip(starts).map(|(problem, start)| Job { problem, start }).collect();
-        let mut fits = self.descend(problems, &jobs, &vec![Fit::NONE; problems.count]);
-
-        let doubtful: Vec<usize> =
-            (0..problems.count).filter(|&problem| fits[problem].loss >= self.settings.trusted).collect();
-        let fine = Grid::shared(&self.shape, self.settings.zones);
-        let mut jobs = Vec::new();
-        let starts = self.arch.dispatch(Scan(&fine, &problems.select(&doubtful)));
-        for (regions, block) in starts.chunks(fine.regions()).zip(doubtful.chunks(BLOCK)) {
-            for (lane, &problem) in block.iter().enumerate() {
-                // The grid knows only squared error, so under Huber's loss its own best point sets the bar.
-                let least =
-                    || regions.iter().map(|starts| starts.0[lane].error()).fold(f64::INFINITY, f64::min);
-                let best = if self.shape.delta.is_finite() { least() } else { fits[problem].loss };
-                let bar = 1.3 * best + self.settings.margin;
-                let rivals = regions
-                    .iter()
-                    .map(|starts| starts.0[lane])
-                    .enumerate()
-                    .filter(|(_, start)| start.error() < bar);
-                jobs.extend(rivals.map(|(region, start)| Job { problem, start: fine.point(region, start) }));
-            }
-        }
-        let mut ends = self.descend(problems, &jobs, &fits).into_iter();
-        let mut jobs = jobs.iter().peekable();
-        let mut candidates = Vec::new();
-        for problem in doubtful {
-            candidates.clear();
-            candidates.push(fits[problem]);
-            while jobs.next_if(|job| job.problem == problem).is_some() {
-                candidates.extend(ends.next());
-            }
-            fits[problem] = if self.settings.evolves {
-                candidates.sort_by(Fit::order);
-                candidates.dedup_by(|later, earlier| later.loss - earlier.loss < 1e-8);
-                let tolerance = self.settings.tolerance.max(1e-12);
-                self.arch.dispatch(Evolution { problems, problem, ends: &candidates, tolerance })
-            } else {
-                candidates.iter().copied().min_by(Fit::order).unwrap_or(Fit::NONE)
-            };
-        }
-        fits
-    }
-
-    fn descend(&self, problems: &Problems, jobs: &[Job], known: &[Fit]) -> Vec<Fit> {
-        let mut ends = vec![Fit::NONE; jobs.len()];
-        Pool { problems, jobs, known, settings: &self.settings, ends: &mut ends }.descend(self.arch);
-        ends
     }
 }

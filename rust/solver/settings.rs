@@ -35,7 +35,7 @@ pub struct Settings {
     pub trusted: f64,
     /// The grid that offers rivals.
     pub zones: Zones,
-    /// A region is a rival if its best grid point is within this, and 30%, of the loss to beat.
+    /// A region is a rival if its best grid point is within this, and 60%, of the loss to beat.
     pub margin: f64,
     /// Whether a rival may end early, when it is hopeless or has joined the best fit.
     pub impatient: bool,
@@ -54,7 +54,11 @@ impl Settings {
             tolerance: 1e-10,
             trusted: 0.0,
             zones: if shape.compact { FINE } else { finest },
-            margin: if shape.delta.is_finite() { 0.1 } else { 0.02 },
+            margin: match (shape.compact, size) {
+                _ if shape.delta.is_finite() => 0.1,
+                (true, 3) => 0.005,
+                _ => 0.02,
+            },
             impatient: true,
             evolves: shape.model.family == Family::MutationSampler,
         };
@@ -74,10 +78,15 @@ impl Settings {
                 sprints: false,
                 tolerance: 1e-15,
                 zones: finest,
-                margin: 2.0 * standard.margin,
+                margin: standard.margin + 0.02,
                 impatient: false,
                 ..standard
             },
         }
+    }
+
+    /// For problems that lack several tasks, whose rival optima are many and narrow.
+    pub fn widened(&self) -> Self {
+        Self { zones: FINER, margin: self.margin.max(0.01), ..*self }
     }
 }

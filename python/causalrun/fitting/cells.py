@@ -79,7 +79,7 @@ def estimate(frame: pl.DataFrame, graph: str, method: Method, progress: Callable
         pl.DataFrame([rows.cells, *_columns(summaries, RANGES)]),
         tasks.hstack(_columns({"observed": observed[:, -len(TASKS) :].reshape(-1, 4)}, RANGES)),
         [
-            _fits(model, graph, fitted[:, index], answered).with_columns(rows.cells)
+            _fits(model, graph, fitted[:, index], answered, method).with_columns(rows.cells)
             for index, model in enumerate(method.models)
         ],
         [
@@ -128,7 +128,7 @@ def _split(measures: NDArray[np.float64], method: Method) -> tuple[NDArray[np.fl
 
 
 def _fits(
-    model: str, graph: str, measures: NDArray[np.float64], weights: NDArray[np.float64]
+    model: str, graph: str, measures: NDArray[np.float64], weights: NDArray[np.float64], method: Method
 ) -> pl.DataFrame:
     shape = describe(model, graph)
     named = {name: measures[:, index].copy() for index, name in enumerate(FITTED) if name in RANGES}
@@ -138,6 +138,9 @@ def _fits(
     for name, flat in zip(shape.parameters, loose.T, strict=True):
         for affected in {name, *{"b": ["bacs"], "m": ["m", "bacs"], "p": ["p"]}.get(name[0], [])}:
             named[affected][flat, 1:3] = np.nan
+    if not method.percentiles:
+        named |= {"mse": _skewed(named["mse"]), "mae": _skewed(named["mae"])}
+        named["r2"] = 1 - _skewed(1 - named["r2"][:, [0, 2, 1]])[:, [0, 2, 1]]
     ranges = RANGES | dict(zip(shape.parameters, zip(shape.lower, shape.upper, strict=True), strict=True))
     won = measures[:, FITTED.index("won")]
     return pl.DataFrame(_columns(named, ranges)).with_columns(
@@ -146,6 +149,19 @@ def _fits(
         wins=pl.Series(won[:, 3], nan_to_null=True),
         at_bound=_names(at_bound, shape.parameters),
         unidentified=_names(loose, shape.parameters),
+    )
+
+
+def _skewed(errors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Carries a symmetric interval to the log scale, because a few units tend to understate an error."""
+    value, high = errors[:, :1], errors[:, 2:3]
+    reach = np.minimum((high - value) / np.maximum(value, 1e-9), 1)
+    return np.hstack(
+        [
+            value,
+            np.where(reach < 1, value * np.exp(-reach), errors[:, 1:2]),
+            np.maximum(value * np.exp(reach), high),
+        ]
     )
 
 

@@ -32,7 +32,7 @@ def fit_means(
         threads: how many to use; all cores by default. The result is the same for any number.
         graph: "collider", "fork" or "chain".
         huber_delta: errors beyond this count linearly. The default is squared error.
-        thorough: try more starts, on every problem, and converge further. `analyze` does so for its estimates.
+        thorough: try more starts, on every problem, and converge further, as `analyze` does.
 
     Raises:
         InputError: a ValueError that names the first entry or option at fault.
@@ -104,9 +104,9 @@ def _explain(means: NDArray[np.float64], weights: NDArray[np.float64]) -> NoRetu
     _require(np.isfinite(weights) & (weights >= 0), weights, "weights", "Give a finite number, 0 or more.")
     with np.errstate(over="ignore"):
         totals = weights.sum(axis=1)
-    row = int(np.argmax(totals) if np.isinf(totals).any() else np.argmin(totals))
+    row = int(np.argmax(totals) if totals.max() > 1e289 else np.argmin(totals))
     raise InputError(
-        f"weights[{row}] sums to {totals[row]:g}. Give each row some finite weight, or drop the row."
+        f"weights[{row}] sums to {totals[row]:g}. Give a total from 1e-290 to 1e290, or drop the row."
     )
 
 

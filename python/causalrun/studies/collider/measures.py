@@ -6,19 +6,17 @@ from typing import TypeVar
 
 import polars as pl
 
-from causalrun.fitting import GRAPHS, QUERIES, TASKS, describe
+from causalrun.fitting import QUERIES, TASKS, describe
 from causalrun.fitting.cells import ENDS, Method, estimate, pseudo_values
-from causalrun.fitting.models import suits
 from causalrun.studies.base import Context, Frames
 from causalrun.studies.collider.cells import CELL, Cells, group, trials
 from causalrun.studies.collider.options import Options
+from causalrun.studies.collider.reasons import FEWEST_TASKS, obstacle, reason
 
 __all__ = ["CELL", "measure", "units"]
 
 T = TypeVar("T")
 
-FEWEST_TASKS = 9
-"""With fewer, a fold has hardly more means than a model has parameters."""
 FRAMES = {"pooled": "metrics", "domain": "domain_fits", "participant": "participant_fits"}
 MEASURES = ["bacs", "mse", "mae", "r2", "loocv_r2", "aic", "bic", "ea", "mv", "mv_signed", "spearman"]
 HEADLINES = ["bacs", "loocv_r2", "ea", "mv_signed", "spearman"]
@@ -118,7 +116,7 @@ def _in_groups(
         rows = cells.rows.filter(pl.col("cell").is_in(members))
         if len(rows):
             models = tuple(
-                model for model in method.models if enough and not _obstacle(model, graph, sides_known)
+                model for model in method.models if enough and not obstacle(model, graph, sides_known)
             )
             yield run(
                 rows,
@@ -128,14 +126,6 @@ def _in_groups(
             )
             tally.done += _steps(rows, method)
             tally(0)
-
-
-def _obstacle(model: str, graph: str, sides_known: bool) -> str | None:
-    if not suits(model, graph):
-        return f"Not fitted: this model has two priors, and a {graph} has one root."
-    if describe(model, graph).n_queries > len(TASKS) and not sides_known:
-        return "Not fitted: the data do not say which variable each question asked about."
-    return None
 
 
 def _attach(frame: pl.DataFrame, parts: list[pl.DataFrame], *keys: str) -> pl.DataFrame:
@@ -188,59 +178,7 @@ def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
         mv_lo=pl.max_horizontal(low, -high).clip(lower_bound=0),
         mv_hi=pl.max_horizontal(-low, high),
     )
-    return fits.with_columns(reason=_reason(method))
-
-
-def _reason(method: Method) -> pl.Expr:
-    tasks, fitted, summary = pl.col("n_tasks"), pl.col("fitted"), pl.col("summary")
-    constant = fitted & pl.col("r2").is_null()
-    obstacles = {
-        f"{model} {graph}": obstacle
-        for model in method.models
-        for graph in GRAPHS
-        if (obstacle := _obstacle(model, graph, sides_known=False))
-    }
-    obstacle = pl.format("{} {}", "cognitive_model", "graph").replace_strict(
-        obstacles, default=None, return_dtype=pl.String
-    )
-    unbounded = pl.any_horizontal(
-        pl.col(name).is_not_null() & pl.col(f"{name}_lo").is_null() for name in HEADLINES[1:]
-    )
-    resampled = pl.lit(method.resamples > 0)
-    reasons: list[tuple[pl.Expr, pl.Expr | str]] = [
-        (tasks == 0, "No answers."),
-        (
-            tasks.is_between(1, FEWEST_TASKS - 1),
-            pl.format(f"Too few answers: {{}} of 11 tasks, and a fit needs {FEWEST_TASKS}.", tasks),
-        ),
-        (
-            tasks.is_between(FEWEST_TASKS, len(TASKS) - 1),
-            pl.format("Only {} of 11 tasks have answers.", tasks),
-        ),
-        (~fitted & (tasks >= FEWEST_TASKS), obstacle),
-        (constant, "Every answer is the same, so R² and ρ are undefined."),
-        (
-            fitted & ~constant & pl.col("loocv_r2").is_null(),
-            "Every task has the same mean, so LOOCV R² is undefined.",
-        ),
-        (summary, "From people's summary figures; MAE and ρ need their trials."),
-        (summary & (method.huber_delta is not None), "Huber's loss is taken on each story's means."),
-        ((tasks > 0) & ~pl.col("has_reference"), "No ρ: people did not rate these stories."),
-        (
-            pl.col("has_reference") & ~summary & ~constant & pl.col("spearman").is_null(),
-            "No ρ: the answers, or people's means for them, do not vary.",
-        ),
-        (resampled & (pl.col("n_units") == 1), "No intervals: there is only one unit to resample."),
-        (
-            resampled & (pl.col("n_units") > 1) & unbounded,
-            "Some intervals are missing: too many resamples leave the measure undefined.",
-        ),
-        (pl.col("unidentified").is_not_null(), pl.format("The data do not identify {}.", "unidentified")),
-    ]
-    sentences = [
-        pl.when(case).then(pl.lit(text) if isinstance(text, str) else text) for case, text in reasons
-    ]
-    return pl.concat_str(sentences, separator=" ", ignore_nulls=True).replace("", None)
+    return fits.with_columns(reason=reason(method))
 
 
 def _profiles(
