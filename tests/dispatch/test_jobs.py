@@ -11,8 +11,6 @@ import pytest
 from aiohttp import web
 
 import causalrun
-from causalrun.providers.batches.base import Batches
-from causalrun.providers.batches.gemini import GeminiBatches
 from tests.runs import ITEMS, finish, statuses, until
 from tests.servers.batches import BatchServer
 
@@ -36,12 +34,6 @@ def server(monkeypatch, no_back_off):
     with BatchServer() as started:
         started.script = answer
         yield started
-
-
-@pytest.fixture
-def small_jobs(monkeypatch):
-    for api in (Batches, GeminiBatches):
-        monkeypatch.setattr(api, "most_requests", 100)
 
 
 def assert_whole_and_paid_once(runs, server, results, calls=ITEMS):
@@ -74,7 +66,8 @@ def dropped(request):
 
 
 @pytest.mark.parametrize("format", ["chat", *VENDORS])
-def test_shuffled_results_of_several_jobs_join_on_id(runs, server, small_jobs, format):
+def test_shuffled_results_of_several_jobs_join_on_id(runs, server, monkeypatch, format):
+    monkeypatch.setattr("causalrun.dispatch.jobs.submit.MOST_REQUESTS", 100)
     results = runs.configure(server.agent(format, batch=True, **PRICED), repeats=2).batch()
     assert [len(job.requests) for job in server.jobs] == [100, 100, 100, 100, 80]
     assert not server.calls
@@ -84,7 +77,7 @@ def test_shuffled_results_of_several_jobs_join_on_id(runs, server, small_jobs, f
 
 
 def test_jobs_are_split_by_size_too(runs, server, monkeypatch):
-    monkeypatch.setattr(Batches, "most_bytes", 100_000)
+    monkeypatch.setattr("causalrun.dispatch.jobs.submit.MOST_BYTES", 100_000)
     assert_whole_and_paid_once(runs, server, runs.configure(server.agent("chat", batch=True)).batch())
     sizes = [len(content) for content in server.files.values()]
     assert len(sizes) > 2 and all(90_000 < size <= 100_000 for size in sizes[:-1])
@@ -146,6 +139,21 @@ def test_jobs_that_bring_nothing_stop_the_agent(runs, server, format, error, job
     results = runs.configure(server.agent(format, batch=True, attempts=3)).batch()
     assert (results.left, len(server.jobs)) == (ITEMS, jobs)
     assert ("Add credit" if error == "no_credit" else "the cause") in results.stops[format]
+
+
+@each_vendor
+def test_a_cancelled_job_is_not_replaced_until_the_next_run(runs, server, format):
+    runs.configure(server.agent(format, batch=True)).batch(wait=False)
+    server.jobs[0].state = "cancelled"
+    assert "cancelled" in runs.batch().stops[format] and len(server.jobs) == 1
+    assert_whole_and_paid_once(runs, server, runs.batch())
+
+
+def test_results_that_cannot_be_joined_are_not_bought_again(runs, server):
+    runs.configure(server.agent("gemini", batch=True)).batch(wait=False)
+    job = server.jobs[0]
+    job.requests = {str(number): call for number, call in enumerate(job.requests.values())}
+    assert "which calls" in runs.batch().stops["gemini"] and len(server.jobs) == 1
 
 
 KILLS = [

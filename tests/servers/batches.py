@@ -20,7 +20,7 @@ class Job:
     requests: dict[str, Call]
     label: object = None
     state: str = "running"
-    """Then completed, expired or failed."""
+    """Then completed, expired, cancelled or failed."""
     results: list = field(default_factory=list)
     """Each answered request's id, status and body."""
     error: str | None = None
@@ -195,6 +195,7 @@ class BatchServer(Server):
             "type": "message_batch",
             "created_at": WHEN,
             "expires_at": WHEN,
+            "cancel_initiated_at": WHEN if job.state == "cancelled" else None,
             "processing_status": "in_progress" if running else "ended",
             "request_counts": counts | {"processing": rest * running, "expired": rest * (not running)},
             "results_url": None if running else f"{self.url}/v1/messages/batches/{job.id}/results",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from urllib.parse import parse_qsl, urlsplit
 
 import orjson
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from causalrun.config.settings import Count, Number, Positive, Probability, Settings, Several, Whole
 
@@ -37,9 +37,9 @@ def _address(url: str) -> str:
     return url
 
 
-def _variable(name: str) -> str:
+def _variable(name: object) -> str:
     # Some keys are legal names, such as gsk_... or bare hexadecimal. No word of a real name is so long.
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"[^_]{25}|^AIza", name):
+    if not (isinstance(name, str) and re.fullmatch(r"(?!AIza|.*[^_]{25})[A-Za-z_][A-Za-z0-9_]*", name)):
         raise ValueError("give the name of a variable, such as MY_API_KEY, with no `$`, and never the key.")
     return name
 
@@ -89,7 +89,7 @@ class _Shared(Settings):
 
     provider: Literal["openai", "anthropic", "gemini", "openai-compatible", "simulated"]
     base_url: Annotated[str, AfterValidator(_address)] | None = None
-    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    api_key_env: Annotated[str, BeforeValidator(_variable)] | None = None
     api: Literal["responses", "chat"] | None = None
     """Which of OpenAI's two formats to speak."""
     server: Server | None = None

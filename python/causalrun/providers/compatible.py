@@ -53,6 +53,8 @@ class Compatible(Chat):
     def cautions(self) -> Iterator[str]:
         yield from super().cautions()
         agent = self.agent
+        if self.server == "llama.cpp" and agent.effort:
+            yield "llama.cpp may accept `effort` and ignore it. Use the server's --reasoning flags."
         thinks = as_object(self.fields.get("thinking")).get("type") != "disabled"
         if self.server == "deepseek" and thinks and (agent.temperature, agent.top_p) != (None, None):
             yield "DeepSeek ignores temperature and top_p while it thinks. `effort: none` turns that off."

@@ -90,6 +90,9 @@ class _OpenAI(Remote):
         if self.agent.batch and self.server == "azure":
             yield "batch", "Azure's batch jobs are not supported. Remove it."
 
+    def reached_cap(self, usage: Usage | None) -> bool:
+        return bool(usage and self.max_output and (usage["output"] or 0) >= self.max_output)
+
     def metered_output(self, output: float) -> float:
         return self.max_output or output
 
@@ -160,8 +163,12 @@ class Responses(_OpenAI):
                 "cache_read": as_count(cache.get("cached_tokens")),
                 "cache_write": as_count(cache.get("cache_write_tokens")),
             }
+        outcome = "refused" if refused else _RESPONSE_OUTCOMES.get(stop, "failed")
+        # llama.cpp calls a reply completed even when the cap has cut it.
+        if outcome == "complete" and self.reached_cap(usage) and not host_of(self.agent):
+            outcome = "truncated"
         return Reply(
-            "refused" if refused else _RESPONSE_OUTCOMES.get(stop, "failed"),
+            outcome,
             "".join(answer),
             "\n\n".join(thoughts) or None,
             stop,
@@ -235,7 +242,7 @@ class Chat(_OpenAI):
             outcome, text = "refused", text or refusal
         elif outcome == "complete" and not (text or thinking or output) and (output == 0 or not stop):
             raise Failure(Action.RETRY, "the server generated nothing")
-        elif not stop and output and self.max_output and output >= self.max_output:
+        elif not stop and self.reached_cap(usage):
             outcome = "truncated"
         model, request_id = as_text(payload.get("model")), as_text(payload.get("id"))
         return Reply(outcome, text, thinking or None, stop or None, usage, model or None, request_id or None)

@@ -13,10 +13,11 @@ from causalrun.providers import errors
 from causalrun.providers.base import Action, Failure, Json, Meter, Provider
 from causalrun.providers.errors import Verdict
 from causalrun.providers.hosts import base_url
-from causalrun.providers.values import as_count, as_text, given, merged, paths
+from causalrun.providers.values import as_count, as_text, flattened, given, merged
 
 CHARACTERS_PER_TOKEN = 4
 _MAX_MESSAGE = 500
+_MAX_SEARCHED = 4000
 
 # Fields and headers for billing and bookkeeping. They leave a reply as it is, so changing one buys nothing
 # again. Adding to these sets changes stored identities.
@@ -39,6 +40,8 @@ _NEUTRAL_HEADERS = {
     "x-goog-user-project",
     "x-title",
 }
+
+_FOR_LIVE_CALLS = {"concurrency", "requests_per_minute", "tokens_per_minute", "quota", "timeout"}
 
 _PROMPT = "the study writes the prompt"
 _CAP = "use `max_tokens`, which the budget can see"
@@ -120,17 +123,16 @@ class Remote(Provider):
             yield "api", "only `provider: openai` has a choice, and it takes a `base_url` too. Remove one."
         if agent.server and agent.provider != "openai-compatible":
             yield "server", "only `provider: openai-compatible` has dialects. Remove it."
-        own = paths(self.settings())
-        for path in sorted(paths(agent.extra)):
+        own = flattened(self.settings())
+        for path, value in flattened(agent.extra).items():
             if path in _RESERVED:
                 yield "extra", f"cannot set {path}: {_RESERVED[path]}."
-            elif any(f"{name}.".startswith(f"{path}.") for name in own):
+            elif path in own and not (isinstance(value, dict) and isinstance(own[path], dict)):
                 yield "extra", f"{path} would replace what the agent's own settings send. Keep one of them."
 
     def cautions(self) -> Iterator[str]:
-        agent = self.agent
-        if agent.batch and (agent.requests_per_minute or agent.tokens_per_minute):
-            yield "its limits per minute are for live calls. The provider paces a batch job."
+        if self.agent.batch and (unused := sorted(_FOR_LIVE_CALLS & self.agent.model_fields_set)):
+            yield f"batch jobs make no use of {', '.join(unused)}."
 
     def caches(self, item: Item) -> bool:
         return item.shared + len(item.system or "") >= self.cache_minimum * CHARACTERS_PER_TOKEN
@@ -153,7 +155,8 @@ class Remote(Provider):
         return self.failure(status, errors.parse_error(body), {k.lower(): v for k, v in headers.items()})
 
     def failure(self, status: int, error: Json, headers: Mapping[str, str]) -> Failure:
-        message = self.quoted(as_text(error.get("message")) or str(error or "no message"))
+        said = as_text(error.get("message")) or str(error or "no message")
+        message = said[:_MAX_SEARCHED]
         wait = errors.retry_after(headers) or self.wait_in(error)
         verdict = self.judge(status, error, message, wait)
         if verdict is None:
@@ -167,7 +170,9 @@ class Remote(Provider):
                 )
         if verdict == errors.BAD_KEY and not self.key:
             verdict = errors.NO_KEY
-        return Failure(verdict.action, f"HTTP {status}: {message}", remedy=verdict.remedy, wait=wait)
+        return Failure(
+            verdict.action, f"HTTP {status}: {self.quoted(said)}", remedy=verdict.remedy, wait=wait
+        )
 
     def wait_in(self, error: Json) -> float | None:
         """A retry hint in the error itself."""
@@ -191,7 +196,7 @@ class Remote(Provider):
 
     def quoted(self, text: str) -> str:
         """A server's words on one short line. The key goes first, or the cut could leave half of it."""
-        if self.key:
+        if self.key and len(self.key) >= 8:  # A shorter one is a placeholder, and may be a word.
             text = text.replace(self.key, "[key]")
-        printable = "".join(c if c.isprintable() else " " for c in text[: 4 * _MAX_MESSAGE])
+        printable = "".join(c if c.isprintable() else " " for c in text[:_MAX_SEARCHED])
         return " ".join(printable.split())[:_MAX_MESSAGE]

@@ -41,10 +41,9 @@ def merged(base: Json, extra: Json) -> Json:
     }
 
 
-def paths(block: Json, prefix: str = "") -> set[str]:
-    """The dotted name of each value in nested blocks."""
-    return {
-        path
-        for name, value in block.items()
-        for path in (paths(value, f"{prefix}{name}.") if type(value) is dict else [prefix + name])
-    }
+def flattened(block: Json, prefix: str = "") -> Json:
+    """Every value in nested blocks, and every block, by its dotted name."""
+    flat = {prefix + name: value for name, value in block.items()}
+    for name, value in block.items():
+        flat |= flattened(as_object(value), f"{prefix}{name}.")
+    return flat

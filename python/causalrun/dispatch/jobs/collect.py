@@ -12,7 +12,7 @@ import orjson
 from causalrun.dispatch.http import hide_key_in_reply
 from causalrun.dispatch.jobs.standing import Standing
 from causalrun.dispatch.jobs.submit import request_id
-from causalrun.dispatch.jobs.wire import open_batches
+from causalrun.dispatch.jobs.wire import REQUEST_SECONDS, open_batches
 from causalrun.dispatch.pool import disk_trouble
 from causalrun.dispatch.triage import STREAK_AT_START
 from causalrun.dispatch.work import Stop
@@ -55,7 +55,7 @@ class Collector:
             if passing and self._failed_looks[job.path] < MOST_FAILED_LOOKS:
                 self._say(job, f"cannot be reached for now: {failure.message}")
             else:
-                self.give_up(job, failure.message, "Run again with the key that submitted it")
+                self.give_up(job, failure.message, "Try again later, with the key that submitted it")
         except OSError as error:
             self.stuck[job.path] = disk_trouble(error)
 
@@ -84,13 +84,11 @@ class Collector:
             await self._collect(api, job, order.id, progress)
         else:
             done = f", with {progress.replies:,} of {order.size:,} done" if progress.replies else ""
-            self._say(job, f"is {api.provider.quoted(progress.state)}{done}.")
+            self._say(job, f"is open ({api.provider.quoted(progress.state)}){done}.")
 
     def _miss(self, job: Job, asked: float) -> None:
         order = job.order
-        request_over = min(
-            self._first_missed.setdefault(job.path, asked), order.created + order.agent.timeout
-        )
+        request_over = min(self._first_missed.setdefault(job.path, asked), order.created + REQUEST_SECONDS)
         if asked < request_over + SETTLE_SECONDS:
             self._say(job, "is not in the provider's list. It may yet appear, so its calls are held a while.")
             return
@@ -106,6 +104,9 @@ class Collector:
         replies = 0
         with job.results() as file:
             async for request, result in api.results(id, progress):
+                if not request.startswith(order.label):
+                    # Left open, since asking again would pay for the same replies with the same end.
+                    raise Failure(Action.STOP, "its results do not say which calls they answer")
                 if not (call := waiting.pop(request, None)):
                     continue
                 if isinstance(result, Failure):
@@ -127,12 +128,12 @@ class Collector:
         causes = [failure for _, failure in failures if not (blame_items and failure.action in _ITEM_FAULTS)]
         cause = progress.failure or next(
             (failure for failure in causes if failure.action is Action.STOP),
-            causes[0] if causes else Failure(Action.RETRY, f"it is {state}"),
+            causes[0] if causes else Failure(Action.RETRY, f"the last was {state}"),
         )
         self.standings[order.fingerprint].ended(order, replies, cause)
         example = progress.failure or (failures[0][1] if failures else None)
-        why = f" An error: {example.message}" if example else ""
-        self._say(job, f"is {state}: collected {replies:,} replies to its {order.size:,} calls.{why}")
+        why = f" Note: {example.message}" if example else ""
+        self._say(job, f"is collected ({state}): {replies:,} of {order.size:,} calls have a reply.{why}")
 
     def _say(self, job: Job, news: str) -> None:
         if self._said.get(job.path) != news:

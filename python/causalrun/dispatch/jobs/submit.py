@@ -23,6 +23,10 @@ from causalrun.providers.batches.base import Batches
 from causalrun.store.jobs import Held, Job, Order
 from causalrun.store.shards import Shard
 
+MOST_REQUESTS = 10_000
+MOST_BYTES = 19_000_000
+"""Within the lowest of the vendors' limits, Gemini's 20 MB, and small enough to build in memory."""
+
 
 def request_id(label: str, key: str, repeat: int) -> str:
     return f"{label}-{key}-{repeat}"
@@ -68,7 +72,7 @@ class Submitter:
         for call in calls:
             request = orjson.dumps(api.request(request_id(pack.label, call.key, call.repeat), call.item))
             size += len(request) + 1
-            if pack.entries and (len(pack.entries) == api.most_requests or size > api.most_bytes):
+            if pack.entries and (len(pack.entries) == MOST_REQUESTS or size > MOST_BYTES):
                 yield pack
                 pack, size = _Pack(uuid4().hex[:12], []), len(request) + 1
                 request = orjson.dumps(api.request(request_id(pack.label, call.key, call.repeat), call.item))

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from io import BytesIO
+from threading import Event
 from typing import Any
 
 import aiohttp
 
 from causalrun.config.agents import Agent
-from causalrun.dispatch.http import Unbilled, _parse, open_session
+from causalrun.dispatch.http import CONNECT_SECONDS, Unbilled, _parse, open_session
 from causalrun.providers import make_provider
 from causalrun.providers.base import Action, Failure, Json
 from causalrun.providers.batches import batches_of
@@ -19,6 +20,8 @@ from causalrun.providers.remote import Remote
 
 AT_ONCE = 3
 """Agents or jobs handled together, each of which can hold a whole job in memory."""
+REQUEST_SECONDS = 900
+_TIMEOUT = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS, sock_read=180)
 
 
 class HttpWire:
@@ -63,7 +66,7 @@ class HttpWire:
             del headers["content-type"]
         try:
             async with self._session.request(
-                method, url, data=data, headers=headers, allow_redirects=False
+                method, url, data=data, headers=headers, allow_redirects=False, timeout=_TIMEOUT
             ) as response:
                 if response.status >= 300:
                     found = provider.classify(response.status, response.headers, await response.read())
@@ -86,26 +89,25 @@ async def open_batches(agent: Agent, key: str | None) -> AsyncIterator[Batches]:
 
 def run_all(steps: Iterable[Awaitable[None]]) -> None:
     """On a loop in another thread, as this one may have a loop already. Ctrl-C cancels them."""
+    remaining, leaving = iter(steps), Event()
 
-    async def each(remaining: Iterable[Awaitable[None]]) -> None:
+    async def work() -> None:
         for step in remaining:
             await step
 
-    async def together() -> None:
-        remaining = iter(steps)
-        async with asyncio.TaskGroup() as group:
-            for _ in range(AT_ONCE):
-                group.create_task(each(remaining))
+    async def supervise() -> None:
+        # On return, asyncio.run cancels the workers that are left.
+        workers = {asyncio.create_task(work()) for _ in range(AT_ONCE)}
+        while workers and not leaving.is_set():
+            done, workers = await asyncio.wait(workers, timeout=0.1)
+            for worker in done:
+                worker.result()
 
-    with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
-        task = loop.create_task(together())
-        running = thread.submit(loop.run_until_complete, task)
-        try:
+    with ThreadPoolExecutor(1) as thread:
+        try:  # Ctrl-C can come while the thread is starting.
+            running = thread.submit(lambda: asyncio.run(supervise()))
             while wait([running], 0.2).not_done:
                 pass
             running.result()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
         finally:
-            loop.call_soon_threadsafe(task.cancel)
-            thread.submit(loop.run_until_complete, loop.shutdown_asyncgens())
+            leaving.set()

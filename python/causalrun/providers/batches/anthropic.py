@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from causalrun.items import Item
 from causalrun.providers.base import Json
-from causalrun.providers.batches.base import Batches, Progress, Result, Undecided
+from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result, Undecided
 from causalrun.providers.values import as_count, as_object, as_objects, as_text
 
 _ROUTE = "messages/batches"
@@ -49,7 +49,8 @@ class AnthropicBatches(Batches):
         job = await self.wire.get(self.provider.address(f"{_ROUTE}/{quote(id, safe='')}"))
         state = self.required(job, "processing_status")
         replies = as_count(as_object(job.get("request_counts")).get("succeeded"))
-        return Progress(state == "ended", state, replies or 0, job)
+        failure = CANCELLED if job.get("cancel_initiated_at") else None
+        return Progress(state == "ended", state, replies or 0, job, failure)
 
     async def results(self, id: str, progress: Progress) -> AsyncGenerator[Result, None]:
         async for line in self._lines(id):

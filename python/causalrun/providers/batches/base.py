@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Container
-from typing import ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from causalrun.items import Item
-from causalrun.providers.base import Failure, Json, Reply
+from causalrun.providers.base import Action, Failure, Json, Reply
 from causalrun.providers.remote import Remote
 from causalrun.providers.values import as_text
 
 Result: TypeAlias = tuple[str, Reply | Failure]
 """A request's id, and what became of it."""
+
+CANCELLED = Failure(Action.STOP, "someone cancelled a batch job", remedy="Run again to submit the rest.")
 
 
 class Wire(Protocol):
@@ -41,10 +43,6 @@ class Undecided(Exception):
 
 
 class Batches(ABC):
-    most_requests: ClassVar[int] = 50_000
-    most_bytes: ClassVar[int] = 50_000_000
-    """Below what OpenAI and Anthropic take, since a job is built in memory."""
-
     def __init__(self, provider: Remote, wire: Wire) -> None:
         self.provider, self.wire = provider, wire
 

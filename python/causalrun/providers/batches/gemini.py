@@ -7,7 +7,7 @@ import orjson
 
 from causalrun.items import Item
 from causalrun.providers.base import Json
-from causalrun.providers.batches.base import Batches, Progress, Result
+from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result
 from causalrun.providers.gemini import resource
 from causalrun.providers.values import as_count, as_object, as_objects, as_text
 
@@ -17,9 +17,6 @@ _ENDED = {"SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED"}
 
 
 class GeminiBatches(Batches):
-    most_requests = 10_000
-    most_bytes = 19_000_000
-
     def request(self, id: str, item: Item) -> Json:
         return {"request": self.provider.body(item), "metadata": {"key": id}}
 
@@ -46,7 +43,9 @@ class GeminiBatches(Batches):
         job = await self.wire.get(self.provider.address(f"{_VERSION}/batches/{name}"))
         details = as_object(job.get("metadata"))
         state = self.required(details, "state").rpartition("_")[2]
-        failure = self.provider.no_reply(job) if state == "FAILED" else None
+        failure = CANCELLED if state == "CANCELLED" else None
+        if state == "FAILED":
+            failure = self.provider.no_reply({"error": job.get("error") or "the job failed"})
         replies = as_count(as_object(details.get("batchStats")).get("successfulRequestCount")) or 0
         # A job that ends in any other way may count replies that it does not hand over.
         lost = state in _ENDED - {"SUCCEEDED"}

@@ -7,7 +7,7 @@ import orjson
 
 from causalrun.items import Item
 from causalrun.providers.base import Action, Failure, Json
-from causalrun.providers.batches.base import Batches, Progress, Result
+from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result
 from causalrun.providers.errors import error_in
 from causalrun.providers.values import as_count, as_object, as_objects, as_text
 
@@ -50,7 +50,8 @@ class OpenAIBatches(Batches):
 
     async def look(self, id: str) -> Progress:
         job = await self.wire.get(self.provider.address(f"batches/{quote(id, safe='')}"))
-        state, failure = self.required(job, "status"), None
+        state = self.required(job, "status")
+        failure = CANCELLED if state == "cancelled" else None
         if state == "failed":
             error = next(iter(as_objects(as_object(job.get("errors")).get("data"))), {})
             failure = self.provider.failure(400, error, {})
