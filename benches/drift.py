@@ -56,7 +56,7 @@ def row(name, outcomes):
     return [name, f"{sum(outcomes):,} of {len(outcomes):,}", f"{sum(outcomes) / len(outcomes):.1%}"]
 
 
-def main(count=20):
+def main(count=24):
     others = {name: CONFIGS / f"{name}.yaml" for name in NAMES if name != "collider"}
     steady = {
         name: sweeps(config, count, "steady") for name, config in ({"collider": collider()} | others).items()

@@ -133,3 +133,18 @@ def test_intervals_resample_whole_rollouts():
     expected = np.quantile(40 * stayers / (40 * stayers + 20 * (20 - stayers)), [0.1, 0.9])
     assert_allclose([clustered.low[0, 0], clustered.high[0, 0]], expected, atol=0.01)
     assert naive.high[0, 0] - naive.low[0, 0] < 0.1
+
+
+def test_bundled_rollouts_give_the_interval_of_independent_transitions():
+    size = 20_000
+    states = np.random.default_rng(0).choice(["a", "b"], (2, 2 * size))
+    steps = {"rollout": np.arange(2 * size) // 2, "t": np.arange(2 * size) % 2}
+    first, second = (lmcd_observed(pl.DataFrame(steps | {"state": each})) for each in states)
+    contrast = smcate(first, second)
+    assert_allclose(contrast.high - contrast.low, 2 * 1.96 * math.sqrt(2 * 0.25 / (size / 2)), rtol=0.1)
+
+
+def test_one_rollout_gives_no_interval():
+    chain = lmcd_observed(pl.DataFrame({"t": range(6), "state": list("aabbab")}))
+    contrast = smcate(chain, chain)
+    assert not contrast.effect.any() and np.isnan(contrast.low).all()

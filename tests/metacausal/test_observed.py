@@ -42,10 +42,12 @@ def test_only_consecutive_steps_count(tmp_path, text):
         ("t,mood/0,a/1,b", 'no column "state"'),
         ("rollout,t,state/0,0,a/1,1,b", "no rollout has a state at two consecutive steps"),
         ("strategy,t,state/x,0,a/,1,b", "row 3: strategy .blank. is missing"),
-        ("strategy,t,state/x,0,a/x,1,b/y,0,a", "holds 2 strategies"),
+        ("strategy,t,state/x,0,a/x,1,b/y,0,a/y,1,a", "holds 2 strategies"),
+        ("strategy,t,state/x,0,a/x,1,b/Total,1,2", 'strategy "Total" has no state'),
+        ("rollout,t,state/1,0,a/1,1,b/NA,2,a", 'row 4: rollout "NA" is missing'),
         ("t,state/" + "/".join(f"{t},s{t}" for t in range(1002)), "over the limit of 1,000"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_bad_tables_are_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from causalrun.pipeline.drift import changes, pooled
+from causalrun.pipeline.drift import changes
 
 PAIR = pl.DataFrame({"baseline": ["a"], "run": ["b"]})
 
@@ -12,7 +12,7 @@ def compare(before, after, alpha=0.01):
     """Arrays with a row for each cell and a column for each unit."""
     cell, unit = np.indices(np.shape(before)).reshape(2, -1).astype(str)
     runs = (
-        pooled(
+        (
             pl.DataFrame(
                 {
                     "agent": "x",
@@ -62,3 +62,10 @@ def test_false_alarms_are_rare_among_many_small_cells(draw):
     rng, shape = np.random.default_rng(1), (100, 2, 40, 6)
     trials = rng.integers(2, size=shape) if draw == "binary" else rng.lognormal(size=shape)
     assert sum(compare(*trial)["drift"].any() for trial in trials) <= 5
+
+
+def test_cells_that_share_their_units_add_no_evidence():
+    before, after = np.random.default_rng(2).normal(size=(2, 1, 12))
+    found = compare(before.repeat(4, axis=0), after.repeat(4, axis=0))
+    assert found["cell"][0] == "all"
+    assert found["p"].to_list() == pytest.approx([stats.ttest_rel(after[0], before[0]).pvalue] * 5)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ import polars as pl
 from causalrun.errors import InputError
 from causalrun.metacausal.dynamics import Dynamics, align, pairs
 from causalrun.metacausal.equations import Array
+
+_BUNDLES = 2000
+"""More rollouts than this are dealt at random into so many bundles, which are resampled whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,63 +41,53 @@ def smcate(
     first, second = align(first, second)
     effect = second.probabilities - first.probabilities
     low, high = np.full((2, *effect.shape), np.nan)
+    rows = np.flatnonzero(~np.isnan(effect[:, 0])).tolist() if resamples else []
     rng = np.random.default_rng(seed)
-    visits = [_visits(first), _visits(second)] if resamples else []
-    for row in np.flatnonzero(~np.isnan(effect[:, 0]) & bool(resamples)).tolist():
+    draws = [_resampler(dynamics, resamples, rng) for dynamics in (first, second)] if rows else []
+    for row in rows:
         seen = np.flatnonzero(first.counts[row] + second.counts[row])
-        before, after = (side[row] for side in visits)
-        if min(before.rollouts.sum(), after.rollouts.sum()) > 1:
-            changes = after.resample(seen, resamples, rng) - before.resample(seen, resamples, rng)
+        before, after = (draw(row, seen) for draw in draws)
+        if before is None or after is None:
+            continue
+        # A resample that misses this state says nothing about its row.
+        kept = before.any(axis=1) & after.any(axis=1)
+        if kept.any():
+            # NumPy's vectorised sort is several times faster than its quantile.
+            changes = np.sort((_shares(after[kept]) - _shares(before[kept])).T.copy())
+            tail = int((1 - level) / 2 * (changes.shape[1] - 1))
             low[row] = high[row] = 0
-            low[row, seen], high[row, seen] = np.quantile(changes, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            low[row, seen], high[row, seen] = changes[:, tail], changes[:, -1 - tail]
     return Contrast(first.states, effect, low, high)
 
 
-@dataclass(frozen=True)
-class _Visits:
-    """The rollouts that left one state, grouped by what they did there."""
+def _resampler(
+    dynamics: Dynamics, resamples: int, rng: np.random.Generator
+) -> Callable[[int, Array], Array | None]:
+    """Gives a row's counts of some targets in each resample, or None if the row rests on one rollout."""
 
-    kind: Array
-    target: Array
-    count: Array
-    """A rollout of this kind went to this target so many times."""
-    rollouts: Array
-    """How many rollouts there are of each kind."""
+    def independent(row: int, targets: Array) -> Array | None:
+        counts = dynamics.counts[row, targets]
+        return rng.multinomial(counts.sum(), counts / counts.sum(), resamples) if counts.sum() > 1 else None
 
-    def resample(self, targets: Array, resamples: int, rng: np.random.Generator) -> Array:
-        """The row of P in each resample. The cost grows with the kinds, not with the rollouts."""
-        counts = np.zeros((len(self.rollouts), len(targets)))
-        counts[self.kind, np.searchsorted(targets, self.target)] = self.count
-        total, batch = int(self.rollouts.sum()), max(1, 2**20 // len(counts))
-        sizes = (min(batch, resamples - done) for done in range(0, resamples, batch))
-        sums = np.vstack([rng.multinomial(total, self.rollouts / total, size) @ counts for size in sizes])
-        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
-
-
-def _visits(dynamics: Dynamics) -> dict[int, _Visits]:
     if dynamics.moves is None:
-        rows = ((row, np.flatnonzero(counts)) for row, counts in enumerate(dynamics.counts))
-        return {
-            r: _Visits(np.arange(len(to)), to, np.ones(len(to)), dynamics.counts[r, to]) for r, to in rows
-        }
-    position = {state: index for index, state in enumerate(dynamics.states)}
-    kinds = (
-        dynamics.moves.group_by("source", "rollout", "target")
-        .len("count")
-        .sort("target")
-        .group_by("source", "rollout")
-        .agg("target", "count")
-        .group_by("source", "target", "count")
-        .len("rollouts")
-        .with_columns(pl.col("target").cast(pl.List(pl.String)))
-        .sort("target", "count")
-    )
-    found = {}
-    for (source,), group in kinds.partition_by("source", as_dict=True).items():
-        flat = group.with_row_index("kind").explode("target", "count")
-        targets = flat["target"].replace_strict(position).to_numpy()
-        rollouts = group["rollouts"].cast(pl.Int64).to_numpy()
-        found[position[str(source)]] = _Visits(
-            flat["kind"].to_numpy(), targets, flat["count"].to_numpy(), rollouts
-        )
-    return found
+        return independent
+    rollout = dynamics.moves["rollout"].rank("dense").to_numpy() - 1
+    bundles = min(int(rollout.max()) + 1, _BUNDLES)
+    bundle = (rng.permutation(int(rollout.max()) + 1) % bundles)[rollout]
+    weights = rng.multinomial(bundles, np.full(bundles, 1 / bundles), resamples).T.astype(float, order="C")
+    positions = pl.col("source", "target").cast(pl.Enum(dynamics.states)).to_physical()
+    tallies = dynamics.moves.select(positions, bundle=bundle).group_by("source", "target", "bundle").len()
+    by_source = tallies.partition_by("source", as_dict=True)
+
+    def clustered(row: int, targets: Array) -> Array | None:
+        own = by_source[row,]
+        visitors, index = np.unique(own["bundle"], return_inverse=True)
+        counts = np.zeros((len(visitors), len(targets)))
+        counts[index, np.searchsorted(targets, own["target"])] = own["len"]
+        return weights[visitors].T @ counts if len(visitors) > 1 else None
+
+    return clustered
+
+
+def _shares(counts: Array) -> Array:
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -64,6 +64,11 @@ def lmcd_by_strategy(source: Any, by: Model | str | Sequence[str] = "state") -> 
     found = {}
     for strategy in strategies:
         own = moves.filter(pl.col("strategy") == strategy).select("rollout", "source", "target")
+        if own.is_empty():
+            raise InputError(
+                f'{table.name}: the strategy "{strategy}" has no state at two consecutive steps. '
+                "Add steps, or remove its rows."
+            )
         source_at, target_at = (
             own[end].to_physical().cast(pl.Int32).to_numpy() for end in ("source", "target")
         )
@@ -82,7 +87,7 @@ def _steps(table: Table, keys: list[str]) -> pl.DataFrame:
     table.refuse(time, times.is_null(), "is missing. Give the number of the step.")
     for name in ("strategy", rollout):
         if name in keys:
-            table.refuse(name, table.frame[name].is_null(), "is missing. Fill it in on every row.")
+            table.refuse(name, _known(table, name).is_null(), "is missing. Fill it in on every row.")
     strategy = _categories(table.text("strategy").fill_null("observed"))
     ids = table.frame[rollout] if rollout else pl.lit(0)
     steps = table.frame.select(t=times, strategy=strategy, rollout=ids).with_row_index("row")
@@ -114,13 +119,21 @@ def _steps(table: Table, keys: list[str]) -> pl.DataFrame:
     return steps.select("row", "strategy", "rollout", "t", follows=(length < 1.5).fill_null(False))
 
 
+def _known(table: Table, column: str) -> pl.Series:
+    """A column with null for what R or a spreadsheet writes in an empty cell. "None" can be a state."""
+    cells = table.frame[column]
+    if cells.dtype.is_integer():
+        return cells
+    cells = table.text(column)
+    return cells.set(cells.is_in(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>"]).fill_null(False), None)
+
+
 def _named(table: Table, columns: list[str]) -> pl.Series:
     """Each row's state as its columns name it. A blank or NA is a step that was not observed."""
-    cells = pl.DataFrame(
-        table.text(name).replace(["NA", "N/A", "#N/A", "NaN", "nan"], None) for name in columns
-    )
+    cells = pl.DataFrame(_known(table, name) for name in columns)
     parts = [
-        pl.lit(f"{name}=" if len(columns) > 1 else "") + pl.nth(index) for index, name in enumerate(columns)
+        pl.lit(f"{name}=" if len(columns) > 1 else "") + pl.nth(index).cast(pl.String)
+        for index, name in enumerate(columns)
     ]
     return _categories(cells.select(pl.concat_str(parts, separator=", ")).to_series())
 
@@ -128,9 +141,11 @@ def _named(table: Table, columns: list[str]) -> pl.Series:
 def _categories(texts: pl.Series) -> pl.Series:
     """In the order of first appearance, and spelled as then, whatever the letter case and spacing."""
     spellings = texts.drop_nulls().unique(maintain_order=True)
-    keys = spellings.str.to_lowercase().str.replace_all(r"\s+", " ")
+    spaced = spellings.str.replace_all(r"\s+", " ")
     first = (
-        pl.DataFrame({"text": spellings, "key": keys}).select(pl.col("text").first().over("key")).to_series()
+        pl.DataFrame({"text": spaced, "key": spaced.str.to_lowercase()})
+        .select(pl.col("text").first().over("key"))
+        .to_series()
     )
     return texts.replace_strict(
         spellings, first, default=None, return_dtype=pl.Enum(first.unique(maintain_order=True))

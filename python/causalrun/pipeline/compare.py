@@ -16,7 +16,6 @@ from causalrun.pipeline import drift, drift_report
 from causalrun.pipeline.sources import Source, load_source
 from causalrun.report.blocks import Table
 from causalrun.report.frames import write_frames
-from causalrun.stats import mean_test
 from causalrun.store.manifest import is_run
 from causalrun.studies.base import HUMANS, Context
 
@@ -78,11 +77,11 @@ def compare(
             "The runs have no answers in common. Agents are matched by name and questions by item: "
             "compare finished runs of the same config."
         )
-    trend = mean_test(values, ["run", *drift.MEASURE], "value", "value").drop("se", "p")
+    trend = drift.trend(values)
     simulated = pl.concat(simulated_names(source.judgments) for source in sources.values()).unique()
     notes = [note for name, source in sources.items() for note in _gaps(name, source)]
     for old, new in pairs:
-        found = [*_differences(sources[old], sources[new]), *_unmatched(trend, changes, old, new, simulated)]
+        found = [*_differences(sources[old], sources[new]), *_unmatched(values, changes, old, new, simulated)]
         notes += [f"{old} → {new}: {note}" for note in found]
     shown = (label_simulated(frame, simulated) for frame in (changes, trend))
     report = drift_report.build(*shown, notes=notes, alpha=alpha)
@@ -124,7 +123,7 @@ def units(source: Source, context: Context[Settings]) -> pl.DataFrame:
     )
     frames = (source.study.units(source.judgments, context), answered)
     values = pl.concat((frame.select(columns) for frame in frames), how="vertical_relaxed")
-    return drift.pooled(values.filter(pl.col("value").is_finite(), pl.col("agent") != HUMANS))
+    return values.filter(pl.col("value").is_finite(), pl.col("agent") != HUMANS)
 
 
 def _gaps(name: str, source: Source) -> Iterator[str]:
@@ -170,11 +169,11 @@ def _settings(source: Source) -> dict[str, dict[str, object]]:
 
 
 def _unmatched(
-    trend: pl.DataFrame, changes: pl.DataFrame, old: str, new: str, simulated: pl.Series
+    values: pl.DataFrame, changes: pl.DataFrame, old: str, new: str, simulated: pl.Series
 ) -> Iterator[str]:
     """The agents and cells that have a measure in either run, but no test."""
     tested = label_simulated(changes.filter(baseline=old, run=new).drop_nulls("p"), simulated)
-    both = label_simulated(trend.filter(pl.col("run").is_in([old, new])), simulated)
+    both = label_simulated(values.filter(pl.col("run").is_in([old, new])), simulated)
     for (agent,), left in both.join(tested, drift.MEASURE, "anti", maintain_order="left").group_by(
         "agent", maintain_order=True
     ):

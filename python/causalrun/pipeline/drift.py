@@ -8,11 +8,10 @@ MEASURE = ["agent", "cell", "measure"]
 ALL = "all"
 
 
-def pooled(units: pl.DataFrame) -> pl.DataFrame:
-    """Adds the cell "all". A model that changes does so in every cell, and one cell alone is noisy."""
-    spread = units.filter(pl.col("cell").n_unique().over("agent", "measure") > 1)
-    together = spread.with_columns(cell=pl.lit(ALL), unit=pl.concat_str("cell", "unit", separator=": "))
-    return pl.concat([together, units])
+def trend(units: pl.DataFrame) -> pl.DataFrame:
+    """Each measure in each run, with its own 95% interval."""
+    keys = ["run", *MEASURE]
+    return mean_test(_with_pooled(units, keys, ["value"]), keys, "value", "value").drop("se", "p")
 
 
 def changes(units: pl.DataFrame, pairs: pl.DataFrame, alpha: float) -> pl.DataFrame:
@@ -32,6 +31,7 @@ def changes(units: pl.DataFrame, pairs: pl.DataFrame, alpha: float) -> pl.DataFr
         )
         .with_columns(difference=pl.col("after") - pl.col("before"))
     )
+    paired = _with_pooled(paired, keys, ["before", "after", "difference"])
     means = paired.group_by(keys, maintain_order=True).agg(pl.col("before", "after").mean())
     tests = means.join(mean_test(paired, keys, "difference", "change"), on=keys, maintain_order="left")
     change, error, n = pl.col("change"), pl.col("se"), pl.col("n_units")
@@ -56,3 +56,20 @@ def changes(units: pl.DataFrame, pairs: pl.DataFrame, alpha: float) -> pl.DataFr
         adjusted_p=adjusted,
         drift=drift,
     )
+
+
+def _with_pooled(units: pl.DataFrame, keys: list[str], columns: list[str]) -> pl.DataFrame:
+    """Adds the cell "all": a model that changes tends to do so in every cell, and one cell alone is noisy.
+
+    Cells can share a unit, such as a story or a rating, so its values count as one cluster.
+    """
+    group, values = [key for key in keys if key != "cell"], pl.col(columns)
+    spread = units.filter(pl.col("cell").n_unique().over(group) > 1)
+    weight = (pl.col("unit").n_unique() / pl.len()).over(group)
+    means = {f"mean {name}": pl.col(name).mean().over(group) for name in columns}
+    clusters = (
+        spread.with_columns((values - values.mean().over(group)) * weight, **means)
+        .group_by(*group, "unit", maintain_order=True)
+        .agg(pl.col(name).sum() + pl.col(f"mean {name}").first() for name in columns)
+    )
+    return pl.concat([clusters.with_columns(cell=pl.lit(ALL)), units], how="diagonal")

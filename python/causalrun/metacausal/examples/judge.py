@@ -35,7 +35,7 @@ def model(policy: Literal["eager", "reflected"]) -> Model:
 
 
 def case(seed: int = 0) -> Case:
-    """Nothing here is random."""
+    """Every order is counted, so the seed plays no part."""
     judges = {"eager": model("eager"), "reflected": model("reflected")}
     days = {name: judge.simulate(len(DAYS), len(POOL)) for name, judge in judges.items()}
     bias = {name: run["bias"].sum() / len(DAYS) for name, run in days.items()}
