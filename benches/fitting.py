@@ -95,7 +95,7 @@ def headline():
     }
     numba = times["Numba, same method"]
     rows = [
-        [name, *(f"{ours:,.0f} ({theirs / ours:.2g}x)" for ours, theirs in zip(row, numba, strict=True))]
+        [name, *(f"{ours:,.0f} ({theirs / ours:.3g}x)" for ours, theirs in zip(row, numba, strict=True))]
         for name, row in times.items()
     ]
     gaps = [

@@ -17,7 +17,7 @@ from causalrun.studies.collider.measures import measure
 from causalrun.studies.collider.options import Options
 from tests.fitting.agents import people, simulate
 
-SIMULATIONS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+SIMULATIONS = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
 MEASURES = ["bacs", "ea", "mv_signed", "mv", "b", "m", "p", "mse", "mae", "r2", "loocv_r2", "spearman"]
 NORMATIVE = {"parameters": [0.15, 0.7, 0.5], "model": "noisy-or", "variety": 0.08, "noise": 0.08}
 BIASED = {"parameters": [0.3, 0.5, 0.5, 6], "model": "mutation-sampler", "variety": 0.06, "noise": 0.15}
@@ -57,7 +57,7 @@ def coverage(agent, design, resample):
     return [f"{100 * hits.fill_null(False).mean():.1f}" for hits in covered]
 
 
-def recovery(model, criterion, count=50):
+def recovery(model, criterion, count=100):
     middle, spread = GENERATORS[model]
     parameters = middle + np.random.default_rng(2).uniform(-1, 1, (count, len(middle))) * spread
     judgments = simulate(parameters, model=model, variety=0.04, noise=0.1, seed=3)
@@ -71,7 +71,7 @@ if __name__ == "__main__":
     columns = [coverage(*scenario) for scenario in SCENARIOS.values()]
     print_table(["measure", *SCENARIOS], zip([f"`{name}`" for name in MEASURES], *columns, strict=True))
     for criterion in ("loocv_r2", "bic"):
-        print(f"\nModel selected by {criterion}, in % of 50 simulated agents\n")
+        print(f"\nModel selected by {criterion}, in % of 100 simulated agents\n")
         print_table(
             ["true model", *GENERATORS], ([model, *recovery(model, criterion)] for model in GENERATORS)
         )

@@ -14,6 +14,7 @@ use crate::solver::{Effort, Solver};
 use crate::workers::{Progress, supervise};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type NamedRange = (&'static str, f64, f64);
 
 fn require(condition: bool, message: &'static str) -> PyResult<()> {
     condition.then_some(()).ok_or_else(|| PyValueError::new_err(message))
@@ -165,7 +166,7 @@ mod _core {
     }
 
     #[pyfunction]
-    fn describe(model: &str, graph: &str) -> Option<(Vec<(&'static str, f64, f64)>, usize)> {
+    fn describe(model: &str, graph: &str) -> Option<(Vec<NamedRange>, usize)> {
         let model = find_model(model, graph).ok()?;
         let parameters =
             model.parameters.iter().map(|parameter| (parameter.name, parameter.lower, parameter.upper));
@@ -218,9 +219,11 @@ mod _core {
         }
         run(py, threads, None, |progress| {
             let problems = means.par_chunks(batch * width).zip(weights.par_chunks(batch * width));
-            problems.zip(fitted.par_chunks_mut(batch * size)).all(|((means, weights), fitted)| {
-                !progress.stopped() && solver.fit(means, weights, fitted).is_ok()
-            })
+            problems.zip(fitted.par_chunks_mut(batch * size)).with_max_len(1).all(
+                |((means, weights), fitted)| {
+                    !progress.stopped() && solver.fit(means, weights, fitted).is_ok()
+                },
+            )
         })
     }
 

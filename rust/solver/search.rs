@@ -48,7 +48,7 @@ impl Search<'_> {
 
     /// A start in each region of `grid` that comes close to a problem's fit, problem after problem.
     fn rivals<'a>(&self, grid: &'a Grid, doubtful: &[usize], fits: &[Fit]) -> Vec<Job<'a>> {
-        let mut jobs = Vec::new();
+        let (mut jobs, mut close) = (Vec::with_capacity(16 * doubtful.len()), vec![0; grid.regions()]);
         let starts = self.arch.dispatch(Scan(grid, &self.problems.select(doubtful)));
         for (regions, block) in starts.chunks(grid.regions()).zip(doubtful.chunks(BLOCK)) {
             for (lane, &problem) in block.iter().enumerate() {
@@ -59,9 +59,15 @@ impl Search<'_> {
                 } else {
                     fits[problem].loss
                 };
-                let close =
-                    starts.enumerate().filter(|(_, start)| start.error() < 1.6 * best + self.settings.margin);
-                jobs.extend(close.map(|(region, start)| Job { problem, start: grid.point(region, start) }));
+                // Listed without a branch, which would be mispredicted at every rival.
+                let (bar, mut count) = (1.6 * best + self.settings.margin, 0);
+                for (region, start) in starts.enumerate() {
+                    close[count] = region;
+                    count += usize::from(start.error() < bar);
+                }
+                let job =
+                    |&region: &usize| Job { problem, start: grid.point(region, regions[region].0[lane]) };
+                jobs.extend(close[..count].iter().map(job));
             }
         }
         jobs

@@ -68,7 +68,7 @@ impl Sprint<'_> {
                 unsettled &= unsettled - 1;
             }
         }
-        // Single precision puts a bound a little outside the true one.
+        // Single precision puts a bound a little outside the true one, and a lane that failed may hold NaN.
         let range = self.shape.model.parameters[0];
         for parameter in self.parameters {
             let inside = if *parameter < range.upper { *parameter } else { range.upper };
@@ -100,6 +100,7 @@ impl Sprint<'_> {
         (terms, zero.constant(1e-15).below(total) & total.below(zero.constant(1e15)))
     }
 
+    /// Each lane's best point of the coarse grid.
     #[inline(always)]
     fn start<S: Simd, const K: usize>(&self, simd: S, terms: &[Floats<S>; 2 * QUERIES]) -> [Floats<S>; K] {
         let mut point = [terms[0]; K];
@@ -123,6 +124,7 @@ impl Sprint<'_> {
         point
     }
 
+    /// Where each lane ends, and which are settled. The next block's numbers start at `ahead`.
     #[inline(always)]
     fn descend<S: Simd, const K: usize>(
         &self,
@@ -132,10 +134,10 @@ impl Sprint<'_> {
         ahead: usize,
     ) -> ([Floats<S>; K], Mask<Single<S>>) {
         let (zero, one) = (point[0].constant(0.0), point[0].constant(1.0));
-        let mut running = zero.below(one);
+        let (mut running, mut answer) = (zero.below(one), point);
         let (mut moved, mut last_gradient) = ([zero; K], [zero; K]);
-        let mut last = Local { loss: zero, gradient: [zero; K], curvature: [[zero; K]; K] };
-        for age in 0..MOST_STEPS {
+        let mut age = 0;
+        loop {
             if age < 4 {
                 let quarter = Floats::<S>::COUNT * TASKS / 4;
                 prefetch(self.values, ahead + age * quarter, quarter);
@@ -143,14 +145,7 @@ impl Sprint<'_> {
             }
             let local = self.shape.evaluate::<_, K, K, true>(&point, terms);
             let (mut curvature, mut turned, mut free) = (local.curvature, [zero; K], [one; K]);
-            last.loss = running.choose(local.loss, last.loss);
             for k in 0..K {
-                for column in 0..K {
-                    if column <= k {
-                        last.curvature[k][column] =
-                            running.choose(curvature[k][column], last.curvature[k][column]);
-                    }
-                }
                 turned[k] = local.gradient[k] - last_gradient[k];
                 free[k] = limits.pressed(k, point[k], local.gradient[k]).choose(zero, one);
                 curvature[k][k] = curvature[k][k] + zero.constant(DAMPING);
@@ -160,19 +155,20 @@ impl Sprint<'_> {
             }
             let step = solve(&curvature, &local.gradient, &free);
             for k in 0..K {
-                let next = running.choose(limits.clamp(k, point[k] - step[k]), point[k]);
-                (moved[k], point[k]) = (next - point[k], next);
+                answer[k] = running.choose(limits.clamp(k, point[k] - step[k]), answer[k]);
+            }
+            let promise = Lanes::dot(&local.gradient, &step).abs();
+            running = running & !promise.below(zero.constant(self.settings.sprint_tolerance));
+            age += 1;
+            if age == MOST_STEPS || !running.any() {
+                return (answer, !running & beyond_doubt(&point, &local, terms, self.settings.looseness));
+            }
+            // A lane that has converged stays put, so it is judged alike however long its neighbours take.
+            for k in 0..K {
+                (moved[k], point[k]) = (answer[k] - point[k], running.choose(answer[k], point[k]));
             }
             last_gradient = local.gradient;
-            running = running
-                & !Lanes::dot(&local.gradient, &step)
-                    .abs()
-                    .below(zero.constant(self.settings.sprint_tolerance));
-            if !running.any() {
-                break;
-            }
         }
-        (point, !running & beyond_doubt(&point, &last, terms, self.settings.looseness))
     }
 }
 
@@ -232,6 +228,7 @@ fn turn<S: Simd>(numbers: &[f64], most: f64, rows: &mut [Floats<S>; TASKS]) -> b
 
 /// Asks for part of the next block while this one is solved. Waiting for it would take a quarter of the time.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 fn prefetch(numbers: &[f64], first: usize, count: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {

@@ -79,11 +79,11 @@ def predict(
 
 
 def _table(values: ArrayLike, name: str, width: int, columns: str) -> NDArray[np.float64]:
-    if np.ma.is_masked(values) if type(values) is not np.ndarray else False:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         raise InputError(f"{name} has masked entries. Fill them; a weight of 0 leaves a task out.")
     try:
         table = np.asarray(values)
-        table = np.require(table.astype(np.float64, casting="same_kind", copy=False), requirements="CA")
+        table = np.require(table.astype(np.float64, casting="same_kind", copy=False), requirements=["C", "A"])
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} is not a table of real numbers ({error}). Give an (n, {width}) array."

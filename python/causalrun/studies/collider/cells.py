@@ -79,33 +79,23 @@ def group(trials: pl.DataFrame, keys: list[str], seed: int, *, by_row: bool) -> 
     table = table.with_row_index("cell").with_columns(
         seed=pl.Series([int.from_bytes(digest) for digest in seeds], dtype=pl.UInt64)
     )
+    story = pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True)
+    first_query = pl.col("task").replace_strict(_FIRST_QUERY, return_dtype=pl.UInt32)
     answers = (
-        trials.drop_nulls("value")
-        .join(table, on=keys, nulls_equal=True)
-        .with_columns(
-            query=pl.col("task").replace_strict(_FIRST_QUERY, return_dtype=pl.UInt32)
-            + (_TWO_WAYS & pl.col("queried").eq_missing(2)).cast(pl.UInt32),
-            story=pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True),
+        trials.lazy()
+        .drop_nulls("value")
+        .join(table.lazy(), on=keys, nulls_equal=True)
+        .select(
+            *("cell", "participant", "repeat", "value", "weight", "scatter", "reference", "summary"),
+            story=story,
+            task=first_query,
+            query=first_query + (_TWO_WAYS & pl.col("queried").eq_missing(2)).cast(pl.UInt32),
+            side_known=~_TWO_WAYS | pl.col("queried").is_not_null(),
         )
+        .collect()
     )
     table = table.join(_survey(answers, by_row), on="cell", how="left", maintain_order="left")
-
-    unit = pl.col("resampled_by")
-    label = pl.coalesce(
-        pl.when(unit == name).then(pl.col(name).cast(pl.String))
-        for name in ("participant", "story", "repeat")
-    )
-    order = ["cell", "label", "query", "value", "reference"]
-    labelled = answers.join(table.select("cell", "resampled_by"), on="cell").with_columns(label=label)
-    kept = [*order, "seed", "weight", "scatter"]
-    # Equal answers in one unit always travel together, so they can be one row.
-    merged = labelled.filter(unit != "row").group_by(*order, "seed").agg(pl.sum("weight", "scatter"))
-    rows = pl.concat([merged.select(kept), labelled.filter(unit == "row").select(kept)]).sort(order)
-    opens = pl.col("label").is_null() | pl.col("label").ne_missing(pl.col("label").shift())
-    rows = rows.with_columns(unit=opens.cum_sum()).with_columns(
-        unit=pl.col("unit") - pl.first("unit").over("cell")
-    )
-
+    rows = _in_units(answers, table)
     units = rows.group_by("cell").agg(n_units=pl.max("unit") + 1)
     table = table.join(units, on="cell", how="left", maintain_order="left").with_columns(
         pl.col("n_answered", "n_tasks", "n_units").fill_null(0).cast(pl.Int64),
@@ -114,7 +104,31 @@ def group(trials: pl.DataFrame, keys: list[str], seed: int, *, by_row: bool) -> 
     return Cells(table.drop("seed"), rows)
 
 
+def _in_units(answers: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    """Sorts the answers and numbers their units. A row with no `label` is a unit by itself."""
+    kind, label, unit = pl.lit(table["resampled_by"]).gather("cell"), pl.col("label"), pl.col("unit")
+    named = (
+        pl.when(kind == name).then(pl.col(name).cast(pl.String))
+        for name in ("participant", "story", "repeat")
+    )
+    order = ["cell", "label", "query", "value", "reference"]
+    rows = answers.with_columns(label=pl.coalesce(named)).select(*order, "weight", "scatter").sort(order)
+    # Equal answers in one unit always travel together, so they can be one row.
+    differs = pl.any_horizontal(
+        label.is_null(), *(pl.col(name).ne_missing(pl.col(name).shift()) for name in order)
+    )
+    rows = rows.group_by(run=differs.cum_sum().set_sorted(), maintain_order=True).agg(
+        pl.first(*order), pl.sum("weight", "scatter")
+    )
+    return (
+        rows.drop("run")
+        .with_columns(unit=(label.is_null() | label.ne_missing(label.shift())).cum_sum())
+        .with_columns(unit - unit.first().over("cell"), seed=pl.lit(table["seed"]).gather("cell"))
+    )
+
+
 def _survey(answers: pl.DataFrame, by_row: bool) -> pl.DataFrame:
+    """Per cell: its counts, the unit to resample, and what is known of its answers."""
     stories, summary = pl.col("story").n_unique(), pl.col("summary").any()
     unit = (
         pl.when(~summary & by_row)
@@ -127,12 +141,11 @@ def _survey(answers: pl.DataFrame, by_row: bool) -> pl.DataFrame:
         .then(pl.lit("repeat"))
         .otherwise(pl.lit("story"))
     )
-    sides = pl.col("queried").filter(_TWO_WAYS)
     return answers.group_by("cell").agg(
         n_answered=pl.sum("weight"),
         n_tasks=pl.col("task").n_unique(),
         resampled_by=unit,
         summary=summary,
-        sides_known=sides.is_not_null().all(),
+        sides_known=pl.col("side_known").all(),
         has_reference=pl.col("reference").is_not_null().any(),
     )

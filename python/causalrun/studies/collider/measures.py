@@ -110,25 +110,19 @@ def _in_groups(
 ) -> Iterator[T]:
     """Runs together the cells that share a graph and allow the same models."""
     kinds = cells.table.group_by("graph", "sides_known", "summary", enough=pl.col("n_tasks") >= FEWEST_TASKS)
-    for graph, sides_known, summary, enough, members in (
-        kinds.agg("cell").sort(pl.exclude("cell")).iter_rows()
-    ):
+    groups = kinds.agg("cell").sort(pl.exclude("cell"))
+    for graph, sides_known, summary, enough, members in groups.iter_rows():
         rows = cells.rows.filter(pl.col("cell").is_in(members))
         if len(rows):
-            models = tuple(
-                model for model in method.models if enough and not obstacle(model, graph, sides_known)
-            )
-            yield run(
-                rows,
-                graph,
-                replace(method, models=models, percentiles=method.percentiles and not summary),
-                tally,
-            )
+            models = [model for model in method.models if enough and not obstacle(model, graph, sides_known)]
+            allowed = replace(method, models=tuple(models), percentiles=method.percentiles and not summary)
+            yield run(rows, graph, allowed, tally)
             tally.done += _steps(rows, method)
             tally(0)
 
 
 def _attach(frame: pl.DataFrame, parts: list[pl.DataFrame], *keys: str) -> pl.DataFrame:
+    """Joins the results of the groups, which may differ in their columns, to the rows of `frame`."""
     if not parts:
         return frame
     return frame.join(pl.concat(parts, how="diagonal"), on=["cell", *keys], how="left", maintain_order="left")
@@ -149,17 +143,8 @@ def _numbers(models: tuple[str, ...]) -> list[str]:
 
 def _columns(models: tuple[str, ...]) -> list[str]:
     counts = ["n_answered", "n_tasks", "n_units", "resampled_by"]
-    return [
-        "cognitive_model",
-        "selected",
-        "fitted",
-        *counts,
-        *_numbers(models),
-        "wins",
-        "at_bound",
-        "unidentified",
-        "reason",
-    ]
+    notes = ["wins", "at_bound", "unidentified", "reason"]
+    return ["cognitive_model", "selected", "fitted", *counts, *_numbers(models), *notes]
 
 
 def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
@@ -191,9 +176,8 @@ def _profiles(
     grid = fits.select("cell", *CELL, "cognitive_model", "selected").join(
         pl.DataFrame({"task": TASKS}), how="cross", maintain_order="left_right"
     )
-    profiles = _attach(
-        _attach(_attach(grid, [counts], "task"), means, "task"), predictions, "cognitive_model", "task"
-    )
+    observed = _attach(_attach(grid, [counts], "task"), means, "task")
+    profiles = _attach(observed, predictions, "cognitive_model", "task")
     numbers = ["observed", "observed_lo", "observed_hi", "predicted", "held_out"]
     return (
         _complete(profiles, dict.fromkeys(numbers, pl.Float64))
