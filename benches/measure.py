@@ -1,10 +1,7 @@
 """Timing a whole process. Unix only, as the benchmarks are."""
 
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,18 +16,25 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+# A process starts with its parent's peak memory, so a small one stands in between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+process = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
+_, status, usage = os.wait4(process, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def measure(*command, cwd=None):
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=output, cwd=cwd)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            sys.exit(f"{command} ended with status {process.returncode}:\n{output.read().decode()}")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes)
+    ended = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, cwd=cwd
+    )
+    if ended.returncode:
+        sys.exit(f"{command} ended with status {ended.returncode}:\n{ended.stderr.decode()}")
+    seconds, cpu, peak = map(float, ended.stdout.split())
+    return Cost(seconds, cpu, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 
 
 def write_config(path, url=None, **settings):

@@ -5,6 +5,9 @@ from typing import TypeAlias
 
 Fact: TypeAlias = str | int | float | bool | None
 
+CHARACTERS_PER_TOKEN = 4
+"""Of English prose, roughly."""
+
 
 @dataclass(slots=True)
 class Item:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import causalrun
 from causalrun.dispatch.budget import allowance
 from causalrun.store.shards import Shard
-from tests.runs import ITEMS, finish, statuses, until
+from tests.runs import ITEMS, NORMATIVE, finish, statuses, until
 
 PRICED = {"price": {"input": 1, "output": 100}, "max_tokens": 100}
 EACH = (500 * 1 + 90 * 100) / 1e6
@@ -39,6 +39,12 @@ def test_the_run_stops_at_the_cap_and_resumes_when_it_is_raised(runs, server, bi
     assert len(server.calls) == before
     assert statuses(runs.configure(*agents, budget=5).batch()) == {"answered": 2 * ITEMS}
     assert len(server.calls) == 2 * ITEMS
+
+
+def test_a_simulated_agent_needs_no_price_and_no_budget(runs, server, billed):
+    results = runs.configure(server.agent(**PRICED), NORMATIVE, budget=0).batch()
+    assert statuses(results, "normative") == {"answered": ITEMS}
+    assert not server.calls
 
 
 def test_neither_kills_nor_shards_take_the_bill_past_the_cap(runs, server, billed):

@@ -35,7 +35,7 @@ def test_an_echoed_key_reaches_no_file_and_no_log(runs, server):
     results = causalrun.analyze(runs.out, quiet=True, resamples=0)
 
     assert status == 3
-    assert http.HIDDEN in output
+    assert "[key]" in output
     assert KEY[:12] not in output + results.judgments.write_csv()
     assert not [
         file for file in runs.out.rglob("*") if file.is_file() and KEY[:12].encode() in file.read_bytes()

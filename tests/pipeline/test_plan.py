@@ -35,6 +35,8 @@ def problems(runs):
         ([LOCAL | {"price": {"input": 1, "output": 1}}], {"budget": 1}, "agents[0].max_tokens", "bound"),
         ([NORMATIVE | {"model": "normatif"}], {}, "agents[0].model", 'Did you mean "normative"?'),
         ([NORMATIVE | {"parameters": {"b": 2}}], {}, "agents[0].parameters.b", "less than"),
+        ([NORMATIVE], {"budget": 1}, "budget", "Give one a `price`"),
+        ([NORMATIVE], {"analysis": {"scale": 1}}, "analysis.scale", "Remove it"),
         ([NORMATIVE | {"effort": "low"}], {}, "agents[0].effort", "Remove it"),
     ],
 )

@@ -207,8 +207,9 @@ def test_retry_hints():
     assert wait(retry_after_ms="250", retry_after="1") == 0.25
     assert wait(retry_after=formatdate(1030, usegmt=True), date=formatdate(1000, usegmt=True)) == 30
     assert 500 < wait(retry_after=formatdate(time.time() + 600, usegmt=True)) <= 600
-    for hint in ("-1", "0", "nan", "inf", "soon", "", formatdate(1000)):
+    for hint in ("-1", "nan", "inf", "soon", "", formatdate(1000)):
         assert wait(retry_after=hint) is None
+    assert wait(retry_after="0") == 0
 
 
 def test_limit_headers():

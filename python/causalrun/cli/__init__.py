@@ -53,7 +53,8 @@ def _stop(status: int, *lines: str) -> None:
 def commands() -> None:
     """Measure how language models reason about cause and effect, and compare them with people.
 
-    Exit status: 0 complete; 2 bad config or input, nothing sent; 3 incomplete, and the same command resumes.
+    Exit status: 0 complete; 2 bad config or input, nothing sent; 3 incomplete, and the same command
+    resumes; 4 drift, with `compare --fail-on-drift`.
     """
 
 

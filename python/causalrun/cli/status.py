@@ -11,10 +11,10 @@ from causalrun.labels import printable, shown_cost
 def command(run: Path, as_json: bool) -> None:
     """Show how far the run in folder RUN is. Safe while it is live."""
     import orjson
-    import polars as pl
 
     from causalrun.cli.terminal import show
     from causalrun.judgments import label_simulated
+    from causalrun.pipeline.accounting import with_shown_costs
     from causalrun.pipeline.status import status
     from causalrun.report.blocks import Table
 
@@ -25,8 +25,7 @@ def command(run: Path, as_json: bool) -> None:
         return
 
     agents = label_simulated(found.agents, found.agents.filter("simulated")["agent"])
-    costs = pl.Series("cost", [shown_cost(dollars) for dollars in agents["cost"]])
-    agents = agents.drop("simulated", "rows", "input_tokens", "output_tokens").with_columns(costs)
+    agents = with_shown_costs(agents).drop("rows", "input_tokens", "output_tokens")
     show(Table("status", f"Calls of the {found.study} study, by status.", agents), most=len(agents))
     state = f"{'Running' if found.running else 'Not running'}, with {found.left:,} calls left."
     click.echo(state if found.left else "Complete.")

@@ -9,10 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
+from causalrun.config.run import MAX_AGENTS
 from causalrun.config.settings import Count, Number, Positive, Probability, Settings, Several, Whole
-
-MAX_AGENTS = 1000
-"""From one entry."""
 
 Server: TypeAlias = Literal["vllm", "llama.cpp", "ollama", "openrouter", "azure", "deepseek"]
 _SECRET = re.compile(r"(api|access|subscription)[-_]?(key|token)|authorization|secret|password|cookie", re.I)

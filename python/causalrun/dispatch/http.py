@@ -16,9 +16,6 @@ from causalrun.providers.base import Action, Failure, Meter, Provider, Reply
 
 MAX_REPLY_BYTES = 10_000_000
 CONNECT_SECONDS = 30
-HIDDEN = "[key]"
-SHORTEST_SECRET = 8
-"""A shorter key is a placeholder for a local server, such as `none`, and may be a word of a reply."""
 
 
 class Unbilled(Failure):
@@ -38,10 +35,6 @@ def open_session(provider: Provider) -> aiohttp.ClientSession:
     )
 
 
-def hide_key(text: str, key: str | None) -> str:
-    return text.replace(key, HIDDEN) if key and len(key) >= SHORTEST_SECRET else text
-
-
 class HttpCaller:
     def __init__(
         self,
@@ -56,7 +49,7 @@ class HttpCaller:
 
     async def ask(self, item: Item, repeat: int) -> Reply:
         """Raises Failure. Nothing that comes out of here holds the key."""
-        provider, key = self._provider, self._provider.key
+        provider = self._provider
         try:
             async with self._session.post(
                 self._url, data=orjson.dumps(provider.body(item)), allow_redirects=False
@@ -71,13 +64,9 @@ class HttpCaller:
             self._on_limits(provider.limits(response.headers))
         if response.status != 200:
             raise self._refusal(response, body)
-        reply = provider.read(_parse(body))
-        return hide_key_in_reply(reply, key) if key else reply
+        return provider.hide_key_in(provider.read(parse_json(body)))
 
     def _refusal(self, response: aiohttp.ClientResponse, body: bytes) -> Failure:
-        if 300 <= response.status < 400:
-            message = f"HTTP {response.status}: a redirect, which is never followed, to keep the key safe"
-            return Unbilled(Action.STOP, message, remedy="Set base_url to the server's final address.")
         found = self._provider.classify(response.status, response.headers, body)
         # A gateway that gave up waiting does not stop the model behind it.
         kind = Failure if response.status in (502, 504, 524) else Unbilled
@@ -85,7 +74,7 @@ class HttpCaller:
 
     def _explain(self, error: Exception) -> Failure:
         # str() and not repr(), which would show the request's headers.
-        detail = hide_key(str(error), self._provider.key)[:300] or type(error).__name__
+        detail = self._provider.hide_key(str(error))[:300] or type(error).__name__
         if isinstance(error, aiohttp.ClientSSLError):
             return Unbilled(
                 Action.STOP, detail, remedy="Check base_url, or name a certificate in SSL_CERT_FILE."
@@ -102,13 +91,6 @@ class HttpCaller:
         return Failure(Action.RETRY, f"the connection broke: {detail}")
 
 
-def hide_key_in_reply(reply: Reply, key: str) -> Reply:
-    for field in ("text", "thinking", "stop", "model", "request_id"):
-        if (text := getattr(reply, field)) and key in text:
-            setattr(reply, field, hide_key(text, key))
-    return reply
-
-
 async def _read(stream: aiohttp.StreamReader) -> bytes:
     chunks, size = [], 0
     while not stream.at_eof():
@@ -120,7 +102,7 @@ async def _read(stream: aiohttp.StreamReader) -> bytes:
     return b"".join(chunks)
 
 
-def _parse(body: bytes) -> dict[str, Any]:
+def parse_json(body: bytes) -> dict[str, Any]:
     payload = None
     try:
         payload = orjson.loads(body)

@@ -11,10 +11,9 @@ Use: TypeAlias = Mapping[Meter, float]
 
 CATCH_UP = 0.05
 """Seconds of lateness that may be made up in a burst. Timers are too coarse to space fast calls singly."""
-SHORTEST_PAUSE = 0.02
-FIRST_PAUSE = 1.0
-"""Where the server gives no hint."""
-LONGEST_PAUSE = 60.0
+FIRST_PAUSE = 0.25
+LONGEST_PAUSE = 16.0
+"""Where the server gives no hint. A sixteenth of it is the floor under a hint that proves too short."""
 
 
 class Limiter:
@@ -73,7 +72,7 @@ class Limiter:
             # Refused on the very first call after a pause: that pause was too short.
             longer = min(2 * self._blind_pause, LONGEST_PAUSE)
             self._blind_pause = longer if sent == self._resumed else FIRST_PAUSE
-        pause = self._blind_pause if hint is None else max(hint, SHORTEST_PAUSE)
+        pause = self._blind_pause if hint is None else max(hint, self._blind_pause / 16)
         if fresh:
             self._paused_from, self._paused_until = now, now + pause
         elif sent + pause > max(self._paused_until, now):

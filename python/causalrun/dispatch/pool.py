@@ -109,7 +109,7 @@ class Pool:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(self._worth_retrying),
             stop=tenacity.stop_after_attempt(self._work.agent.attempts),
-            wait=_retry_wait,
+            wait=retry_wait,
             reraise=True,
         )
         async for attempt in retrying:
@@ -183,7 +183,7 @@ def disk_trouble(error: Exception) -> Stop:
     return Stop(f"the run folder cannot be written to: {error}", "Free some disk space.")
 
 
-def _retry_wait(state: tenacity.RetryCallState) -> float:
+def retry_wait(state: tenacity.RetryCallState) -> float:
     failure = state.outcome.exception() if state.outcome else None
     hint = failure.wait if isinstance(failure, Failure) else None
     return max(_back_off(state), min(hint or 0, THROTTLE_SECONDS))

@@ -1,17 +1,13 @@
-"""Runs every agent's pool on one event loop.
-
-The loop has a thread of its own. The calling thread is then free to take Ctrl-C, draw progress and sync
-the journal, and may have a running loop already, as a notebook's does.
-"""
+"""Runs every agent's pool on one event loop."""
 
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from causalrun.dispatch.background import LOOK_SECONDS, Background
 from causalrun.dispatch.budget import Budget
 from causalrun.dispatch.http import HttpCaller, open_session
 from causalrun.dispatch.limiter import Limiter
@@ -24,14 +20,9 @@ from causalrun.store.holds import Hold
 from causalrun.store.journal import Journal
 from causalrun.store.shards import Shard
 
-if sys.platform == "win32":
-    from asyncio import new_event_loop
-else:
+if sys.platform != "win32":
     import resource
 
-    from uvloop import new_event_loop
-
-TICK_SECONDS = 0.2
 GRACE_SECONDS = 2.0
 """How long an interrupted run waits for the replies in flight, which are paid for."""
 INTERRUPTED = Stop("interrupted", "")
@@ -48,30 +39,20 @@ class Lane:
 class Dispatch:
     def __init__(self, lanes: Sequence[Lane], folder: Path, shard: Shard, allowance: float | None) -> None:
         self._lanes, self._folder, self._shard, self._allowance = lanes, folder, shard, allowance
-        self._interrupts = 0
+        self._background = Background()
 
     def run(self, tick: Callable[[], None]) -> bool:
         """Returns when all is sent or stopped, and tells whether Ctrl-C stopped it."""
         paid = any(isinstance(lane.provider, Provider) and lane.work.left for lane in self._lanes)
-        with (
-            closing(Journal(self._folder, self._shard, spare=paid)) as journal,
-            ThreadPoolExecutor(1) as thread,
-        ):
-            sending = thread.submit(self._run_loop, journal)
-            while not sending.done():
-                try:
-                    wait([sending], TICK_SECONDS)
-                    journal.sync()
-                    with suppress(OSError):  # A closed terminal is no reason to stop.
-                        tick()
-                except KeyboardInterrupt:
-                    self._interrupts += 1
-            sending.result()
-        return self._interrupts > 0
+        with closing(Journal(self._folder, self._shard, spare=paid)) as journal:
 
-    def _run_loop(self, journal: Journal) -> None:
-        with asyncio.Runner(loop_factory=new_event_loop) as runner:
-            runner.run(self._send(journal))
+            def sync_and_tick() -> None:
+                journal.sync()
+                with suppress(OSError):  # A closed terminal is no reason to stop.
+                    tick()
+
+            self._background.run(lambda: self._send(journal), sync_and_tick)
+        return self._background.interrupts > 0
 
     async def _send(self, journal: Journal) -> None:
         lanes = [lane for lane in self._lanes if lane.work.left]
@@ -92,21 +73,24 @@ class Dispatch:
                 else:
                     session = await stack.enter_async_context(open_session(lane.provider))
                     ask, provider = HttpCaller(lane.provider, session, limiter.state).ask, lane.provider
-                pools.append(Pool(lane.work, ask, provider, limiter, journal, budget, most_workers))
+                # Under a budget, only a simulated agent can be without a price.
+                purse = budget if lane.work.tariff else None
+                pools.append(Pool(lane.work, ask, provider, limiter, journal, purse, most_workers))
             if pools:
                 await self._supervise(pools, journal)
 
     async def _supervise(self, pools: list[Pool], journal: Journal) -> None:
         tasks = [asyncio.create_task(pool.run()) for pool in pools]
         clock, deadline = asyncio.get_running_loop().time, float("inf")
-        while running := (await asyncio.wait(tasks, timeout=TICK_SECONDS / 2))[1]:
-            if self._interrupts or journal.trouble:
+        while running := (await asyncio.wait(tasks, timeout=LOOK_SECONDS))[1]:
+            interrupts = self._background.interrupts
+            if interrupts or journal.trouble:
                 for pool, task in zip(pools, tasks, strict=True):
                     if not task.done():
                         pool.halt(disk_trouble(journal.trouble) if journal.trouble else INTERRUPTED)
-            if self._interrupts:
+            if interrupts:
                 deadline = min(deadline, clock() + GRACE_SECONDS)
-                if self._interrupts > 1 or clock() > deadline:
+                if interrupts > 1 or clock() > deadline:
                     for task in running:
                         task.cancel()
         for task in tasks:

@@ -1,9 +1,8 @@
 """How many tokens a call may use, before it is made."""
 
-from causalrun.items import Item
+from causalrun.items import CHARACTERS_PER_TOKEN, Item
 from causalrun.providers.base import Meter, Provider, Usage
 
-CHARACTERS_PER_TOKEN = 4
 FRAMING_TOKENS = 64
 """More than the roles and separators that a chat template adds."""
 

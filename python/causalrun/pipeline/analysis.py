@@ -9,6 +9,7 @@ import polars as pl
 
 from causalrun.config.settings import Settings
 from causalrun.errors import InputError
+from causalrun.files import replacing
 from causalrun.judgments import flag_simulated, label_simulated, simulated_names
 from causalrun.pipeline.accounting import accounting
 from causalrun.pipeline.observer import Observer
@@ -16,7 +17,6 @@ from causalrun.pipeline.results import JUDGMENTS, Results
 from causalrun.pipeline.sources import combine, load_source
 from causalrun.report.blocks import Table
 from causalrun.report.frames import write_frames
-from causalrun.store.files import replacing
 from causalrun.studies.base import Context, Frames, Study
 
 
@@ -33,7 +33,8 @@ def analyze(
     with observer.stage("Reading replies"):
         loaded = [load_source(source, settings) for source in sources]
         first, judgments = loaded[0], combine(loaded)
-    first.study.check(first.options)
+    tables = (not isinstance(source, Path) or source.is_file() for source in sources)
+    first.study.check(first.options, imported=any(tables))
     if out is None:
         alone = len(sources) == 1 and first.manifest
         out = (

@@ -10,8 +10,9 @@ import polars as pl
 
 from causalrun.dispatch.quotas import Quota, configured_limits, quota_of
 from causalrun.dispatch.runner import Lane
-from causalrun.dispatch.tokens import CHARACTERS_PER_TOKEN, characters
+from causalrun.dispatch.tokens import characters
 from causalrun.dispatch.work import Work
+from causalrun.items import CHARACTERS_PER_TOKEN
 from causalrun.pipeline.jobs import set_aside
 from causalrun.pipeline.plan import load_plan
 from causalrun.pipeline.prepare import (

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from causalrun.config.settings import Settings
+from causalrun.files import replacing
 from causalrun.items import Fact
 from causalrun.judgments import COLUMNS, excerpt
 from causalrun.pipeline.results import JUDGMENTS
-from causalrun.store.files import replacing
 from causalrun.store.journal import Record
 from causalrun.store.ledger import Ledger
 from causalrun.store.manifest import Manifest
@@ -86,7 +86,7 @@ def write_judgments(
 ) -> None:
     done, total = 0, ledger.items * ledger.repeats * len(manifest.agents)
     with (
-        TemporaryDirectory(prefix=".judgments", dir=folder) as scratch,
+        TemporaryDirectory() as scratch,
         replacing(folder / JUDGMENTS) as draft,
     ):
         parts = []

@@ -80,6 +80,10 @@ class _Loader:
             )
 
         members = list(self._members(study, budget=self._data.get("budget") is not None))
+        if run and run.budget is not None and members and all(m.reasoner and not m.tariff for m in members):
+            self._report(
+                ("budget",), "simulated agents are free. Give one a `price` to try it, or remove it."
+            )
         if run and count is not None:
             self._check_size(count, run.repeats, len(members))
         if self._problems:
@@ -130,7 +134,7 @@ class _Loader:
             self._report((*place, "api_key_env"), trouble)
 
         price = tariff(agent)
-        if budget and not price:
+        if budget and not price and not is_simulated:
             remedy = "Add `price: {input: ..., output: ...}`, in US dollars per million tokens."
             self._report(
                 (*place, "price"), f'a budget needs it, and that of "{agent.model}" is unknown. {remedy}'

@@ -98,6 +98,17 @@ class Provider(ABC):
     def identity(self) -> Json:
         """Endpoint, model and generation settings: all that changes a reply, and never the key."""
 
+    def hide_key(self, text: str) -> str:
+        # A short key is a placeholder for a local server, such as `none`, and may be a word of a reply.
+        return text.replace(self.key, "[key]") if self.key and len(self.key) >= 8 else text
+
+    def hide_key_in(self, reply: Reply) -> Reply:
+        if self.key:
+            for field in ("text", "thinking", "stop", "model", "request_id"):
+                if (text := getattr(reply, field)) and self.key in text:
+                    setattr(reply, field, self.hide_key(text))
+        return reply
+
     def limits(self, headers: Mapping[str, str]) -> dict[Meter, float]:
         """The per-minute limits that a response's headers state."""
         return {}

@@ -90,6 +90,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     if milliseconds := positive(headers.get("retry-after-ms")):
         return milliseconds / 1000
     hint = headers.get("retry-after")
+    if hint == "0":
+        return 0
     if seconds := positive(hint):
         return seconds
     if moment := timestamp(hint):

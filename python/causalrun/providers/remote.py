@@ -8,14 +8,14 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import orjson
 
 from causalrun.config.agents import Agent
-from causalrun.items import Item
+from causalrun.items import CHARACTERS_PER_TOKEN, Item
+from causalrun.labels import printable
 from causalrun.providers import errors
 from causalrun.providers.base import Action, Failure, Json, Meter, Provider
 from causalrun.providers.errors import Verdict
 from causalrun.providers.hosts import base_url
 from causalrun.providers.values import as_count, as_text, flattened, given, merged
 
-CHARACTERS_PER_TOKEN = 4
 _MAX_MESSAGE = 500
 _MAX_SEARCHED = 4000
 
@@ -157,7 +157,7 @@ class Remote(Provider):
     def failure(self, status: int, error: Json, headers: Mapping[str, str]) -> Failure:
         said = as_text(error.get("message")) or str(error or "no message")
         message = said[:_MAX_SEARCHED]
-        wait = errors.retry_after(headers) or self.wait_in(error)
+        wait = self.wait_in(error) or errors.retry_after(headers)
         verdict = self.judge(status, error, message, wait)
         if verdict is None:
             verdict = errors.by_status(status, message)
@@ -196,7 +196,4 @@ class Remote(Provider):
 
     def quoted(self, text: str) -> str:
         """A server's words on one short line. The key goes first, or the cut could leave half of it."""
-        if self.key and len(self.key) >= 8:  # A shorter one is a placeholder, and may be a word.
-            text = text.replace(self.key, "[key]")
-        printable = "".join(c if c.isprintable() else " " for c in text[:_MAX_SEARCHED])
-        return " ".join(printable.split())[:_MAX_MESSAGE]
+        return " ".join(printable(self.hide_key(text)[:_MAX_SEARCHED]).split())[:_MAX_MESSAGE]

@@ -6,12 +6,11 @@ from random import Random
 from typing import TypeAlias
 
 from causalrun.config.agents import Agent
-from causalrun.items import Item
+from causalrun.items import CHARACTERS_PER_TOKEN, Item
 from causalrun.providers.base import Reply, Usage
 
 Answer: TypeAlias = Callable[[Item, Random, float | None], str]
 
-_CHARACTERS_PER_TOKEN = 4
 _HONOURED = {"name", "family", "provider", "model", "parameters", "temperature", "max_tokens", "price"} | {
     "concurrency",
     "requests_per_minute",
@@ -34,7 +33,7 @@ class Simulated:
         await asyncio.sleep(0)
         agent = self._agent
         text = self._answer(item, Random(f"{self._fingerprint} {item.id} {repeat}"), agent.temperature)
-        kept = text[: agent.max_tokens * _CHARACTERS_PER_TOKEN] if agent.max_tokens else text
+        kept = text[: agent.max_tokens * CHARACTERS_PER_TOKEN] if agent.max_tokens else text
         usage = Usage(
             input=_tokens(item.prompt), output=_tokens(kept), thinking=0, cache_read=0, cache_write=0
         )
@@ -43,4 +42,4 @@ class Simulated:
 
 
 def _tokens(text: str) -> int:
-    return -(-len(text) // _CHARACTERS_PER_TOKEN)
+    return -(-len(text) // CHARACTERS_PER_TOKEN)

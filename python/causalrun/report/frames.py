@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from causalrun.store.files import replacing
+from causalrun.files import replacing
 
 
 def write_frames(frames: Mapping[str, pl.DataFrame], folder: Path) -> None:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import jinja2
 import matplotlib.figure
 
+from causalrun.files import replacing
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
 from causalrun.report.cells import format_table
 from causalrun.report.plots.canvas import STYLE
 from causalrun.report.plots.lettering import Lettering, share_font
-from causalrun.store.files import replacing
 
 _INDEX = ".report-files"
 """The checksum of each file that the last report wrote, which tells ours from the user's own."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from causalrun.config.agents import Agent
 from causalrun.errors import InputError
-from causalrun.store.files import replacing
+from causalrun.files import replacing
 from causalrun.store.shards import Shard
 
 Held: TypeAlias = tuple[str, int, str]

@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from causalrun.errors import InputError
-from causalrun.store.files import replacing
+from causalrun.files import replacing
 
 FORMAT = 1
 NAME = "manifest.json"

@@ -7,8 +7,8 @@ from pathlib import Path
 import orjson
 
 from causalrun.errors import InputError
+from causalrun.files import publish
 from causalrun.items import Item
-from causalrun.store.files import publish
 
 _KEY = slice(len('{"key":"'), len('{"key":"') + 16)
 _BUFFER = 1 << 20

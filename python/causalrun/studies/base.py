@@ -74,8 +74,11 @@ class Study(ABC, Generic[DesignT, OptionsT]):
         """The same for a reply that hit the token cap, only where what was cut off cannot matter."""
         return None
 
-    def check(self, options: OptionsT) -> None:
-        """Raises InputError for what would stop the analysis, before any money is spent."""
+    def check(self, options: OptionsT, *, imported: bool = False) -> None:
+        """Raises InputError for what would stop the analysis, before any money is spent.
+
+        `imported` tells whether a user's own table is among the sources.
+        """
 
     @abstractmethod
     def analyze(self, judgments: pl.DataFrame, context: Context[OptionsT]) -> Frames:

@@ -9,7 +9,6 @@ from typing import Any
 
 import orjson
 
-from causalrun.dispatch.http import hide_key_in_reply
 from causalrun.dispatch.jobs.standing import Standing
 from causalrun.dispatch.jobs.submit import request_id
 from causalrun.dispatch.jobs.wire import REQUEST_SECONDS, open_batches
@@ -97,7 +96,7 @@ class Collector:
         self.standings[order.fingerprint].ended(order, 0, Failure(Action.RETRY, "the job was never created"))
 
     async def _collect(self, api: Batches, job: Job, id: str, progress: Progress) -> None:
-        order, key, state = job.order, api.provider.key, api.provider.quoted(progress.state)
+        order, state = job.order, api.provider.quoted(progress.state)
         waiting = {request_id(order.label, call[0], call[1]): call for call in job.calls()}
         price = tariff(order.agent)
         failures: list[tuple[Held, Failure]] = []
@@ -113,7 +112,7 @@ class Collector:
                     failures.append((call, result.with_traceback(None)))
                     continue
                 replies += 1
-                reply = hide_key_in_reply(result, key) if key else result
+                reply = api.provider.hide_key_in(result)
                 told = {name: getattr(reply, name) for name in _REPLY_FIELDS}
                 file.write(_record(order, call, **told, cost=price and price.cost(reply.usage), seconds=None))
             if waiting and replies + len(failures) < progress.replies:

@@ -15,7 +15,7 @@ import tenacity
 from causalrun.dispatch.http import Unbilled
 from causalrun.dispatch.jobs.standing import Standing
 from causalrun.dispatch.jobs.wire import open_batches
-from causalrun.dispatch.pool import OVER_BUDGET, _retry_wait, disk_trouble
+from causalrun.dispatch.pool import OVER_BUDGET, disk_trouble, retry_wait
 from causalrun.dispatch.tokens import most_input_tokens
 from causalrun.dispatch.work import Call, Stop, Work
 from causalrun.providers.base import Action, Failure
@@ -99,7 +99,7 @@ class Submitter:
             async for attempt in tenacity.AsyncRetrying(
                 retry=tenacity.retry_if_exception(worth_retrying),
                 stop=tenacity.stop_after_attempt(work.agent.attempts),
-                wait=_retry_wait,
+                wait=retry_wait,
                 reraise=True,
             ):
                 with attempt:

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager
 from io import BytesIO
-from threading import Event
 from typing import Any
 
 import aiohttp
 
 from causalrun.config.agents import Agent
-from causalrun.dispatch.http import CONNECT_SECONDS, Unbilled, _parse, open_session
+from causalrun.dispatch.background import LOOK_SECONDS, Background
+from causalrun.dispatch.http import CONNECT_SECONDS, Unbilled, open_session, parse_json
 from causalrun.providers import make_provider
 from causalrun.providers.base import Action, Failure, Json
 from causalrun.providers.batches import batches_of
@@ -49,15 +48,15 @@ class HttpWire:
                 whole, ended, start = chunk.rpartition(b"\n")
                 if ended:
                     for line in filter(bytes.strip, (bytes(rest) + whole).split(b"\n")):
-                        yield _parse(line)
+                        yield parse_json(line)
                     rest.clear()
                 rest += start
             if rest.strip():
-                yield _parse(bytes(rest))
+                yield parse_json(bytes(rest))
 
     async def _json(self, method: str, url: str, data: Any = None) -> Json:
         async with self._open(method, url, data) as response:
-            return _parse(await response.read())
+            return parse_json(await response.read())
 
     @asynccontextmanager
     async def _open(self, method: str, url: str, data: Any = None) -> AsyncIterator[aiohttp.ClientResponse]:
@@ -88,26 +87,21 @@ async def open_batches(agent: Agent, key: str | None) -> AsyncIterator[Batches]:
 
 
 def run_all(steps: Iterable[Awaitable[None]]) -> None:
-    """On a loop in another thread, as this one may have a loop already. Ctrl-C cancels them."""
-    remaining, leaving = iter(steps), Event()
+    """Ctrl-C cancels them."""
+    remaining, background = iter(steps), Background()
 
     async def work() -> None:
         for step in remaining:
             await step
 
     async def supervise() -> None:
-        # On return, asyncio.run cancels the workers that are left.
+        # On return, the loop cancels the workers that are left.
         workers = {asyncio.create_task(work()) for _ in range(AT_ONCE)}
-        while workers and not leaving.is_set():
-            done, workers = await asyncio.wait(workers, timeout=0.1)
+        while workers and not background.interrupts:
+            done, workers = await asyncio.wait(workers, timeout=LOOK_SECONDS)
             for worker in done:
                 worker.result()
 
-    with ThreadPoolExecutor(1) as thread:
-        try:  # Ctrl-C can come while the thread is starting.
-            running = thread.submit(lambda: asyncio.run(supervise()))
-            while wait([running], 0.2).not_done:
-                pass
-            running.result()
-        finally:
-            leaving.set()
+    background.run(supervise)
+    if background.interrupts:
+        raise KeyboardInterrupt

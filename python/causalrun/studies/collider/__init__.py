@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from causalrun.errors import InputError
 from causalrun.items import Fact, Item
 from causalrun.studies.base import Context, Frames, Reasoner, Study
 from causalrun.studies.collider.columns import ANSWERS, FACTS
@@ -45,7 +46,11 @@ class Collider(Study[Design, Options]):
     def read(self, text: str, facts: Mapping[str, Fact], options: Options) -> tuple[Fact, ...] | None:
         return read_reply(text)
 
-    def check(self, options: Options) -> None:
+    def check(self, options: Options, *, imported: bool = False) -> None:
+        if options.scale != 100 and not (imported or options.humans):
+            raise InputError(
+                "analysis.scale: no table of judgments is given. Remove it."
+            )
         if options.humans is not None:
             from causalrun.studies.collider.people import baseline
 

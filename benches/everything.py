@@ -1,0 +1,189 @@
+"""Every command and public function, on a small input and a large one: wall time and peak memory.
+
+    python benches/everything.py [TEXT]      only the rows whose name holds TEXT
+
+Each figure is a fresh process. A command's time includes start-up; a function's leaves out its set-up
+but not the imports that it triggers. The inputs are random, and are not those that the tests use.
+CAUSALRUN_DATA adds the published data.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from measure import CAUSALRUN, measure, print_table, write_config
+from server import serve
+
+AGENTS = 3, 60
+TABLE_ROWS = 2_400, 240_000
+STEPS = 10_000, 1_000_000
+SAMPLES = 1_000, 1_000_000
+STUDIES = {
+    "chains": ("tracer", [{}, {"items_per_length": 12_000}]),
+    "discovery": ("literal", [{}, {"repeats": 250}]),
+    "strength": ("chain-biased", [{"repeats": 100}, {"repeats": 12_000}]),
+    "switching": ("fixed-graph", [{}, {"repeats": 100}]),
+}
+
+TIMED = """
+import sys, time, pathlib, causalrun
+{setup}
+start = time.perf_counter()
+{call}
+pathlib.Path("seconds").write_text(str(time.perf_counter() - start))
+"""
+MEANS = """
+import numpy as np
+from causalrun.fitting import predict
+rng = np.random.default_rng(11)
+means = (predict(rng.random(({n}, 3))) + rng.normal(0, 0.08, ({n}, 11))).clip(0, 1)
+weights = rng.integers(1, 30, means.shape)
+"""
+DAM = """
+import numpy as np
+from causalrun import metacausal as mc
+dam = mc.Model(
+    {{
+        "rain": lambda weather: weather,
+        "level": lambda level_prev, rain, release: np.clip(level_prev + rain - release, 0, 12),
+        "release": 2,
+        "flood": lambda level, rain: np.maximum(level - 10, 0) * rain,
+    }},
+    noise={{"weather": lambda rng, size: rng.exponential(2, size)}},
+    initial={{"level": 8}},
+)
+years = dam.simulate({n} // 10, 10, seed=1)
+"""
+META_CALLS = {
+    "Model.simulate": "dam.simulate({n} // 10, 10, seed=2)",
+    "Model.types": "dam.types(years)",
+    "lmcd": "mc.lmcd(dam, years)",
+    "lmcd_observed": "mc.lmcd_observed(years, dam)",
+    "lmcd_observed twice, align, smcate": "mc.smcate(*mc.align(*(mc.lmcd_observed(years, dam) for _ in 'ab')))",
+    "direct_effect": "mc.direct_effect(dam, years, 'rain', 'flood')",
+    "meta_variables": "mc.meta_variables(dam, grid={{'level': np.linspace(0, 12, {n} // 100)}})",
+    "attribute": "mc.attribute(dam, years.filter(years['flood'] > 0).head(1), 'flood')",
+}
+
+
+def write_inputs(size, url):
+    rng = np.random.default_rng(size + 40)
+    agents = [
+        {
+            "name": f"a{number}",
+            "provider": "simulated",
+            "model": "distracted",
+            "parameters": {"m": rng.random()},
+        }
+        for number in range(AGENTS[size])
+    ]
+    write_config("collider.yaml", agents=agents)
+    write_config("http.yaml", url, repeats=AGENTS[size] // 3)
+    for study, (reasoner, settings) in STUDIES.items():
+        agents = [{"provider": "simulated", "model": reasoner}]
+        write_config(f"{study}.yaml", study=study, agents=agents, **settings[size])
+
+    row = np.arange(TABLE_ROWS[size])
+    judgments = (20 + 6 * (row % 11) + rng.normal(0, 15, len(row))).clip(0, 100).round(1)
+    table = pl.DataFrame(
+        {"agent": row // 2400, "participant": row // 44, "task": row % 11 + 1, "judgment": judgments}
+    )
+    table.write_csv("table.csv", separator=";", decimal_comma=True)
+    table.write_excel("table.xlsx")
+    table.write_ndjson("table.jsonl")
+    table.write_parquet("table.parquet")
+
+    row = np.arange(STEPS[size])
+    states = rng.choice(["calm", "tense", "stuck", "free"], len(row))
+    pl.DataFrame({"strategy": row // 50 % 2, "rollout": row // 50, "t": row % 50, "state": states}).write_csv(
+        "steps.csv"
+    )
+
+
+def commands():
+    calls = " and ".join(f"{1920 * agents:,}" for agents in AGENTS) + " calls"
+    yield "--help", ""
+    yield "init starter", ""
+    yield "prompts collider.yaml --out prompts.csv", "1,920 prompts"
+    yield "batch collider.yaml --dry-run", calls
+    yield "batch collider.yaml --sweep a", calls
+    yield "batch collider.yaml --sweep b --no-analysis", calls
+    yield "batch collider.yaml --no-analysis --sweep b", "the same, resumed when complete"
+    yield (
+        "batch http.yaml --no-analysis",
+        " and ".join(f"{640 * agents:,}" for agents in AGENTS) + " over HTTP",
+    )
+    yield "status runs/collider/a", calls
+    yield "analyze runs/collider/b", calls
+    yield "compare runs/collider/a runs/collider/b", calls
+    for suffix in ("csv", "xlsx", "jsonl", "parquet"):
+        yield f"analyze table.{suffix}", "{:,} and {:,} rows".format(*TABLE_ROWS)
+    for study in STUDIES:
+        yield f"batch {study}.yaml", "the default design, and about 100,000 calls"
+    yield "meta steps.csv", "{:,} and {:,} steps".format(*STEPS)
+    for example in ("judge", "medication"):
+        yield f"meta {example}", ""
+
+
+def functions():
+    agents = "{} and {} agents".format(*AGENTS)
+    yield "init", "", "", "causalrun.init('more')"
+    yield "prompts", "chains: 216 and 108,000", "", "causalrun.prompts('chains.yaml')"
+    yield "estimate", agents, "", "causalrun.estimate('collider.yaml')"
+    yield "batch", agents, "", "causalrun.batch('collider.yaml', sweep='c', quiet=True)"
+    yield "status", agents, "", "causalrun.status('runs/collider/c')"
+    pandas = "import pandas; frame = pandas.read_parquet('table.parquet')"
+    yield (
+        "analyze",
+        "pandas: {:,} and {:,} rows".format(*TABLE_ROWS),
+        pandas,
+        "causalrun.analyze(frame, quiet=True)",
+    )
+    yield "compare", agents, "", "causalrun.compare('runs/collider/c', 'runs/collider/c')"
+    samples = "{:,} and {:,}".format(*SAMPLES)
+    yield "fit_means", f"{samples} problems", MEANS, "causalrun.fit_means(means, weights)"
+    for name, call in META_CALLS.items():
+        yield f"metacausal.{name}", f"{samples} samples", DAM, call
+
+
+def shown(seconds, megabytes):
+    return (
+        f"{seconds * 1000:.0f} ms, {megabytes:.0f} MB"
+        if seconds < 1
+        else f"{seconds:.1f} s, {megabytes:.0f} MB"
+    )
+
+
+def run(size, wanted):
+    """Each row's name, its input and its cost."""
+    for words, about in commands():
+        if wanted in words and (about or not size):
+            cost = measure(CAUSALRUN, *words.split())
+            yield f"`causalrun {words}`", about, shown(cost.seconds, cost.megabytes)
+    for name, about, setup, call in functions():
+        if wanted in name and (about or not size):
+            cost = measure(sys.executable, "-c", TIMED.format(setup=setup, call=call).format(n=SAMPLES[size]))
+            yield f"`{name}()`", about, shown(float(Path("seconds").read_bytes()), cost.megabytes)
+    if size and (data := os.environ.get("CAUSALRUN_DATA")):
+        for name in ("causalign", "causal-parrots", "chain-vs-common-cause"):
+            if wanted in f"analyze {name}":
+                cost = measure(CAUSALRUN, "analyze", Path(data, name))
+                yield f"`causalrun analyze {name}`", "the published data", shown(cost.seconds, cost.megabytes)
+
+
+def main(wanted=""):
+    rows = {}
+    for size in (0, 1):
+        with tempfile.TemporaryDirectory() as folder, serve() as url:
+            os.chdir(folder)
+            write_inputs(size, url)
+            for name, about, cost in run(size, wanted):
+                rows.setdefault(name, [name, about, "", ""])[2 + size] = cost
+    print_table(["", "input", "small", "large"], rows.values())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
