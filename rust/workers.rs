@@ -55,3 +55,20 @@ pub fn supervise<T: Send, E>(
     });
     Ok(outcome.expect("the scope passes on a worker's panic"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::supervise;
+
+    #[test]
+    fn an_error_from_the_watcher_stops_endless_work() {
+        let work = |progress: &super::Progress| {
+            while !progress.stopped() {
+                progress.advance(1);
+                std::thread::yield_now();
+            }
+        };
+        let outcome = supervise(2, work, |done| if done > 0 { Err("stop") } else { Ok(()) });
+        assert_eq!(outcome.unwrap(), Err("stop"));
+    }
+}

@@ -38,7 +38,9 @@ impl Search<'_> {
                 candidates.sort_by(Fit::order);
                 candidates.dedup_by(|later, earlier| later.loss - earlier.loss < 1e-8);
                 let tolerance = settings.tolerance.max(1e-12);
-                arch.dispatch(Evolution { problems, problem, ends: &candidates, tolerance })
+                let evolve = |ends: &[Fit]| arch.dispatch(Evolution { problems, problem, ends, tolerance });
+                // A population can collapse where two creases cross. A fresh one carries on along them.
+                evolve(&[evolve(&candidates)])
             } else {
                 candidates.iter().copied().min_by(Fit::order).unwrap_or(Fit::NONE)
             };
