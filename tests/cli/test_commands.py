@@ -100,3 +100,15 @@ def test_a_terminal_gets_a_live_table(runs, monkeypatch):
     monkeypatch.setattr("causalrun.cli.display.console", lambda stderr: terminal)
     runs.configure(NORMATIVE | {"name": "[red]odd"}).batch(quiet=False)
     assert all(text in screen.getvalue() for text in ("[red]odd (simulated)", "240/240", "calls/s", "━"))
+
+
+@pytest.mark.parametrize("study", ["chains", "discovery", "strength", "switching"])
+def test_every_command_serves_every_study(tmp_path, study):
+    config = DEMO.with_name(f"{study}.yaml")
+    assert "These are 3 of" in run("prompts", config)
+    assert "Cost: none" in run("batch", config, "--dry-run")
+    for sweep in "ab":
+        run("batch", config, "--out", tmp_path, "--sweep", sweep, "--no-analysis")
+    assert "Complete." in run("status", tmp_path / "a")
+    assert "(simulated)" in run("analyze", tmp_path / "a")
+    run("compare", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "changes", "--fail-on-drift")

@@ -41,6 +41,7 @@ def test_anchors_merge(tmp_path):
     [
         ("a: 1\nb: 2\na: 3", 'line 3: "a" is given twice'),
         ("a: [1\nb: 2", "line 2"),
+        ("a:\n\tb: 1", "line 2: .* not tabs"),
         ("", "key: value"),
         ("name: Müller".encode("cp1252"), "UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "line 1"),

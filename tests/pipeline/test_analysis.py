@@ -22,7 +22,9 @@ def test_sources_are_analysed_together_and_never_pooled_by_accident(tmp_path):
         conditions = ONE_CONDITION["conditions"] | {"style": style}
         config = ONE_CONDITION | QUICK | {"agents": [NORMATIVE], "conditions": conditions}
         causalrun.batch(config, out=tmp_path / name, analysis=False, quiet=True)
-    table = pl.read_parquet(tmp_path / "a" / "judgments.parquet").select("task", "judgment", agent=pl.lit("mine"))
+    table = pl.read_parquet(tmp_path / "a" / "judgments.parquet").select(
+        "task", "judgment", agent=pl.lit("mine")
+    )
     results = causalrun.analyze(*(tmp_path / name for name in "abc"), table, out=tmp_path / "all", quiet=True)
     cells = results.metrics.filter("selected", pl.col("agent") != "humans")
     assert set(cells.select("agent", "style", "simulated", "n_answered").iter_rows()) == {

@@ -33,7 +33,11 @@ def test_its_config_still_finds_every_reply(stored):
 def test_a_newer_format_is_refused_by_name_and_left_alone(stored):
     manifest = stored / "run" / "manifest.json"
     manifest.write_bytes(newer := orjson.dumps({"format": 2}))
-    for command in (causalrun.analyze, causalrun.status, lambda run: causalrun.batch(stored / "config.yaml", out=run)):
+    for command in (
+        causalrun.analyze,
+        causalrun.status,
+        lambda run: causalrun.batch(stored / "config.yaml", out=run),
+    ):
         with pytest.raises(causalrun.InputError, match="run format 2 is newer"):
             command(stored / "run")
     assert manifest.read_bytes() == newer

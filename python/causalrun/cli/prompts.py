@@ -36,7 +36,7 @@ def command(config: Path, out: Path | None, pairs: tuple[str, ...], everything: 
 
     last = len(frame) - 1
     shown = frame if everything else frame[sorted({last * step // (_SHOWN - 1) for step in range(_SHOWN)})]
-    for item, system, prompt in shown.select("item", "system", "prompt").iter_rows():
+    for item, system, prompt in shown.select("item", "system_prompt", "prompt").iter_rows():
         click.secho(f"── {printable(item)}", bold=True)
         text = f"[system] {system}\n\n{prompt}" if system else prompt
         click.echo("\n".join(map(printable, text.split("\n"))) + "\n")

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from causalrun.config.run import MAX_AGENTS
 from causalrun.config.settings import Count, Number, Positive, Probability, Settings, Several, Whole
+from causalrun.labels import printable
 
 Server: TypeAlias = Literal["vllm", "llama.cpp", "ollama", "openrouter", "azure", "deepseek"]
 _SECRET = re.compile(r"(api|access|subscription)[-_]?(key|token)|authorization|secret|password|cookie", re.I)
@@ -62,7 +63,7 @@ def _request_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def _one_line(text: str) -> str:
-    if not text.isprintable() or text != text.strip():
+    if text != printable(text).strip():
         raise ValueError(f"found {text!r}. Remove the line break, control character or outer spaces.")
     return text
 

@@ -62,7 +62,9 @@ def parse_yaml(content: bytes, source: Path | str) -> Any:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML at or just above it.") from None
+        tab = "'\\t'" in str(error.problem)
+        remedy = "Use spaces, not tabs." if tab else "Correct the YAML at or just above it."
+        raise InputError(f"{source}{line}: {error.problem}. {remedy}") from None
     except yaml.YAMLError:
         raise InputError(f"{source}: not readable as text. Save it as UTF-8.") from None
     except (ValueError, KeyError, AttributeError):

@@ -72,5 +72,6 @@ def analyze_judgments(
         shown = {name: label_simulated(frame, simulated) for name, frame in frames.items()}
         judgments = label_simulated(judgments, simulated)
         report = study.report(shown, judgments, Context(options, seed))
-        write_report(replace(report, sections=[*report.sections, accounting(judgments)]), folder)
-    return frames, report.summary
+        account = accounting(judgments)
+        write_report(replace(report, sections=[*report.sections, account]), folder)
+    return frames, replace(report.summary, caption=f"{report.summary.caption} {account.lead}")

@@ -18,7 +18,7 @@ def prompts(config: Path | Mapping[str, Any]) -> pl.DataFrame:
     """A row for each item: its id, its facts, the system prompt and the prompt."""
     plan = load_plan(config, need_keys=False)
     facts = plan.study.facts
-    schema = {"item": str, **facts, "system": str, "prompt": str}
+    schema = {"item": str, **facts, "system_prompt": str, "prompt": str}
     items = plan.study.items(plan.design, plan.run.seed)
     rows = ((item.id, *map(item.facts.get, facts), item.system, item.prompt) for item in items)
     pieces = iter(lambda: list(islice(rows, _CHUNK)), [])
