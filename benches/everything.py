@@ -62,7 +62,7 @@ META_CALLS = {
     "Model.types": "dam.types(years)",
     "lmcd": "mc.lmcd(dam, years)",
     "lmcd_observed": "mc.lmcd_observed(years, dam)",
-    "lmcd_observed twice, align, smcate": "mc.smcate(*mc.align(*(mc.lmcd_observed(years, dam) for _ in 'ab')))",
+    "smcate, with two lmcd_observed": "mc.smcate(*(mc.lmcd_observed(years, dam) for _ in 'ab'))",
     "direct_effect": "mc.direct_effect(dam, years, 'rain', 'flood')",
     "meta_variables": "mc.meta_variables(dam, grid={{'level': np.linspace(0, 12, {n} // 100)}})",
     "attribute": "mc.attribute(dam, years.filter(years['flood'] > 0).head(1), 'flood')",

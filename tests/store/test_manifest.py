@@ -19,8 +19,11 @@ def stored(tmp_path):
 
 def test_a_format_1_run_opens_whole(stored):
     results = causalrun.analyze(stored / "run", quiet=True)
-    assert statuses(results, "chat") == dict(answered=16, unparsed=1, truncated=1, refused=1, failed=1)
-    assert statuses(results) == dict(answered=76, unparsed=1, truncated=1, refused=1, failed=1)
+    unanswered = {"unparsed": 1, "truncated": 1, "refused": 1, "failed": 1, "pending": 20}
+    assert statuses(results) == {"answered": 56, **unanswered}
+    status = causalrun.status(stored / "run")
+    assert [(job.agent, job.calls) for job in status.jobs] == [("anthropic", 20)]
+    assert (status.spent, status.held) == pytest.approx((0.014275, 0.04847375))
     [fit] = results.metrics.filter(agent="normative", cognitive_model="noisy-or").select("b", "m", "p").rows()
     assert fit == pytest.approx((0.2, 0.6, 0.5), abs=0.05)
 
