@@ -175,7 +175,7 @@ impl Sprint<'_> {
 /// Whether a converged fit can do without rival starts.
 ///
 /// Other optima arise from large residuals, from flat directions, from missing tasks, and in the corners
-/// where a prediction is a ratio of two vanishing numbers. The thresholds come from a million seeded
+/// where a prediction is a ratio of two vanishing numbers. The thresholds were tuned on seeded
 /// problems; `benches/accuracy.py` checks them on others.
 #[inline(always)]
 fn beyond_doubt<S: Simd, const K: usize>(

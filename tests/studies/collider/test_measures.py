@@ -297,7 +297,7 @@ def test_the_published_cells_match_their_reference_values(study, published, mode
     assert len(both) > 280
     for name in names:
         # Rounding split some ties among people's means in the reference; the next test holds the exact value.
-        tolerance = {"mse": 1e-9, "spearman": 1e-3}.get(name, 1e-5)
+        tolerance = {"mse": 1e-9, "spearman": 1e-3}.get(name, 1e-6)
         assert both[f"{name}_ours"].to_numpy() == pytest.approx(
             both[name].to_numpy(), abs=tolerance, nan_ok=True
         )
