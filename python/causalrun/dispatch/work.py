@@ -12,7 +12,7 @@ from causalrun.config.agents import Agent
 from causalrun.items import Item
 from causalrun.providers.base import Reply
 from causalrun.providers.prices import Tariff
-from causalrun.store.journal import Journal
+from causalrun.store.journal import Ending, Journal, Record
 from causalrun.store.ledger import Ledger, State
 from causalrun.store.shards import Shard
 
@@ -119,25 +119,11 @@ class Work:
     def keep(self, journal: Journal, call: Call, reply: Reply, seconds: float | None) -> float | None:
         """Writes a reply to the journal, and gives its cost where that is known."""
         cost = self.tariff.cost(reply.usage) if self.tariff and reply.usage else None
-        journal.append(
-            {
-                "agent": self.agent.name,
-                "fingerprint": self.fingerprint,
-                "item": call.item.id,
-                "key": call.key,
-                "repeat": call.repeat,
-                "outcome": reply.outcome,
-                "text": reply.text,
-                "thinking": reply.thinking,
-                "stop": reply.stop,
-                "usage": reply.usage,
-                "cost": cost,
-                "model": reply.model,
-                "request_id": reply.request_id,
-                "at": time.time(),
-                "seconds": seconds,
-            }
-        )
+        record = self._record(call, reply.outcome, reply.text)
+        record["thinking"], record["stop"], record["usage"] = reply.thinking, reply.stop, reply.usage
+        record["model"], record["request_id"] = reply.model, reply.request_id
+        record["cost"], record["seconds"] = cost, seconds
+        journal.append(record)
         self.done += 1
         self.has_replied = True
         if reply.usage and 0 < (reply.usage["input"] or 0) * MOST_CHARACTERS_PER_TOKEN < len(
@@ -151,17 +137,18 @@ class Work:
         self, journal: Journal, call: Call, outcome: Literal["failed", "error", "rejected"], message: str
     ) -> None:
         """Writes a call without a reply to the journal. Only `failed` is final."""
-        journal.append(
-            {
-                "agent": self.agent.name,
-                "fingerprint": self.fingerprint,
-                "item": call.item.id,
-                "key": call.key,
-                "repeat": call.repeat,
-                "outcome": outcome,
-                "text": message,
-                "at": time.time(),
-            }
-        )
+        journal.append(self._record(call, outcome, message))
         self.done += outcome == "failed"
         self.errors[message if len(self.errors) < 100 or message in self.errors else "other errors"] += 1
+
+    def _record(self, call: Call, outcome: Ending, text: str) -> Record:
+        return {
+            "agent": self.agent.name,
+            "fingerprint": self.fingerprint,
+            "item": call.item.id,
+            "key": call.key,
+            "repeat": call.repeat,
+            "outcome": outcome,
+            "text": text,
+            "at": time.time(),
+        }

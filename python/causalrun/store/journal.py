@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 from uuid import uuid4
 
 import orjson
@@ -15,6 +15,9 @@ from causalrun.store.shards import Shard
 SPARE_BYTES = 4_000_000
 """Disk space set aside while running, and given up to the replies in flight if the disk fills."""
 
+Ending: TypeAlias = Literal["complete", "truncated", "refused", "failed", "error", "rejected"]
+"""The last two are asked again by the next run."""
+
 
 class Record(TypedDict):
     agent: str
@@ -22,8 +25,7 @@ class Record(TypedDict):
     item: str
     key: str
     repeat: int
-    outcome: Literal["complete", "truncated", "refused", "failed", "error", "rejected"]
-    """The last two are asked again by the next run."""
+    outcome: Ending
     text: str
     """The reply, or the error where there was none."""
     at: float
