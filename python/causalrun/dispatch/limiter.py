@@ -1,6 +1,7 @@
 """One quota's calls, spaced evenly and let through in the order they came."""
 
 import asyncio
+from collections import deque
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -26,8 +27,7 @@ class Limiter:
         self._seconds_each: dict[Meter, float] = {}
         self.counts_tokens = False
         self._pace = Pace()
-        self._queue = asyncio.Lock()
-        self._waiting = 0
+        self._queue: deque[tuple[asyncio.Future[float], Use]] = deque()
         self._next = float("-inf")
         self._paused_from: float | None = None
         self._paused_until = self._resumed = float("-inf")
@@ -36,27 +36,18 @@ class Limiter:
 
     def admit(self, now: float, use: Use) -> bool:
         """Lets a call through if it need not wait. Otherwise, use `wait`."""
-        if self._waiting or now < self._next or self._paused_from is not None:
+        if self._queue or now < self._next or self._paused_from is not None:
             return False
         self._charge(now, use)
         return True
 
     async def wait(self, use: Use) -> float:
         """The time at which the call was let through."""
-        clock = asyncio.get_running_loop().time
-        self._waiting += 1
-        try:
-            async with self._queue:
-                # A refusal or a settlement can move the time while we sleep.
-                while (delay := max(self._next, self._paused_until) - (now := clock())) > 0:
-                    await asyncio.sleep(min(max(delay, 0.001), 1))
-                if self._paused_from is not None:
-                    self._pace.resume(now, now - self._paused_from)
-                    self._paused_from, self._resumed, self._next = None, now, now
-                self._charge(now, use)
-                return now
-        finally:
-            self._waiting -= 1
+        turn: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+        self._queue.append((turn, use))
+        if len(self._queue) == 1:
+            self._release()
+        return await turn
 
     def succeeded(self, seconds: float) -> None:
         self._pace.succeed(seconds)
@@ -86,6 +77,24 @@ class Limiter:
                 self._pace.adopt(limits["requests"] * self._share / 60)
             self._stated = limits
             self._apply()
+
+    def _release(self) -> None:
+        """Lets through all that are due. A lock would pass them one by one, and its queue would never clear."""
+        loop = asyncio.get_running_loop()
+        now = loop.time()
+        while self._queue:
+            if (delay := max(self._next, self._paused_until) - now) > 0:
+                # Looks again within a second, since a settlement can bring the time forward.
+                loop.call_later(min(max(delay, 0.001), 1), self._release)
+                return
+            turn, use = self._queue.popleft()
+            if turn.cancelled():
+                continue
+            if self._paused_from is not None:
+                self._pace.resume(now, now - self._paused_from)
+                self._paused_from, self._resumed, self._next = None, now, now
+            self._charge(now, use)
+            turn.set_result(now)
 
     def _apply(self) -> None:
         limits = sorted([*self._configured.items(), *self._stated.items()], key=lambda limit: -limit[1])
