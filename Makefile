@@ -26,6 +26,7 @@ lint: .venv/built .venv/tools
 
 .venv/built: .venv/created pyproject.toml Cargo.toml $(shell find rust -name '*.rs')
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q python
 	touch $@
 
 .venv/tools: .venv/created pyproject.toml

@@ -79,7 +79,7 @@ class Limiter:
             self._apply()
 
     def _release(self) -> None:
-        """Lets through all that are due. A lock would pass them one by one, and its queue would never clear."""
+        """Lets through all that are due. Behind a lock they would pass singly, and the queue never clear."""
         loop = asyncio.get_running_loop()
         now = loop.time()
         while self._queue:

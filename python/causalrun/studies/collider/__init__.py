@@ -48,9 +48,7 @@ class Collider(Study[Design, Options]):
 
     def check(self, options: Options, *, imported: bool = False) -> None:
         if options.scale != 100 and not (imported or options.humans):
-            raise InputError(
-                "analysis.scale: no table of judgments is given. Remove it."
-            )
+            raise InputError("analysis.scale: no table of judgments is given. Remove it.")
         if options.humans is not None:
             from causalrun.studies.collider.people import baseline
 

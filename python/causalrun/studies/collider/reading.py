@@ -25,6 +25,8 @@ def read_reply(text: str) -> Reading | None:
     """The likelihood from 0 to 100, with the confidence if one is stated."""
     if len(text) < 5 and (bare := _BARE.get(text)):
         return bare
+    if len(text) < 8 and (value := value_of(ALONE.fullmatch(text))) is not None:
+        return Reading(value)
     text = text.lower()
     if "</think" in text:
         text = _THOUGHT_END.split(text)[-1]
@@ -62,4 +64,4 @@ def _tagged(text: str, name: str) -> float | None:
 def _number_in(content: str) -> float | None:
     if bare := _BARE.get(content):
         return bare.judgment
-    return value_of(ALONE.fullmatch(" ".join(plain(content).split())))
+    return value_of(ALONE.fullmatch(content) or ALONE.fullmatch(" ".join(plain(content).split())))
