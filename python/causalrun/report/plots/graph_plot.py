@@ -69,6 +69,8 @@ def graphs(
         for index, (title, graph) in enumerate(shown.items()):
             left, upper = index % columns * width, top + index // columns * band + heading
             layout.title(canvas, title, left + 4, width - 8, upper)
+            if index % columns:
+                canvas.line([(left, upper), (left, upper + height - 6)], MUTED, 0.25)
             _graph(canvas, graph, complex(left + width / 2, upper + height / 2), width, height, pens)
         return canvas.figure(top + math.ceil(len(shown) / columns) * band)
 

@@ -55,10 +55,12 @@ def rules(view: View) -> str:
         return "No agent has a fit with a causal strength and a leak, so there is no BACS to report."
     if (people := view.people.get("bacs")) is None:
         return _range(view, cells, "bacs", "BACS")
-    has_intervals = cells["bacs_lo"].count() > 0
-    stricter = _count(cells, pl.col("bacs_lo" if has_intervals else "bacs") > people)
+    # People's value is uncertain too, so "clearly" takes two intervals that lie apart.
+    highest = view.people.get("bacs_hi")
+    clearly = highest is not None and cells["bacs_lo"].count() > 0
+    stricter = _count(cells, pl.col("bacs_lo") > highest if clearly else pl.col("bacs") > people)
     return (
-        f"Rule-following is {'clearly ' * has_intervals}stricter than people's for {stricter}"
+        f"Rule-following is {'clearly ' * clearly}stricter than people's for {stricter}"
         f"{_styled(view)}. {_range(view, cells, 'bacs', 'BACS')}"
     )
 

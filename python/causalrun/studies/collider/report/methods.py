@@ -66,6 +66,11 @@ def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
             f" Intervals are 95% bootstrap intervals from {options.resamples:,} resamples "
             f"(seed {context.seed}) of {', or of '.join(units)}."
         )
+        if options.resample == "units":
+            text += (
+                " Each is symmetric about its estimate (on the log scale for errors), and is widened by "
+                "Student's t to allow for the small number of units."
+            )
     return text
 
 

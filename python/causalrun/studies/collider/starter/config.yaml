@@ -19,11 +19,13 @@ agents:
   - {name: biased, provider: simulated, model: biased}
   - {name: distracted, provider: simulated, model: distracted}
 
-  # Real models. `api_key_env` names the environment variable that holds the key.
-  # - {provider: openai, model: gpt-4.1-mini, temperature: 0, api_key_env: OPENAI_API_KEY}
-  # - {provider: anthropic, model: claude-haiku-4-5, api_key_env: ANTHROPIC_API_KEY}
-  # - {provider: gemini, model: gemini-2.5-flash, api_key_env: GEMINI_API_KEY}
-  # - {name: local, provider: openai-compatible, base_url: "http://127.0.0.1:8000/v1", model: my-model}
+  # Real models: put a model's name for MODEL. `api_key_env` names the environment variable that holds the key.
+  # - {provider: openai, model: MODEL, effort: [low, high], api_key_env: OPENAI_API_KEY}
+  # - {provider: anthropic, model: MODEL, max_tokens: 2000, api_key_env: ANTHROPIC_API_KEY}
+  # - {provider: gemini, model: MODEL, temperature: 0, api_key_env: GEMINI_API_KEY}
+  # - {name: local, provider: openai-compatible, base_url: "http://127.0.0.1:8000/v1", model: MODEL}
+
+# budget: 10             # US dollars. See the likely cost first: causalrun batch config.yaml --dry-run
 
 # analysis:
 #   humans: participants.csv   # Your own participants as the baseline: task, judgment, participant.
