@@ -114,9 +114,11 @@ def _problems(error: ValidationError, data: object, source: Path | str, place: P
             message = "missing. Add this key."
         elif detail["type"] in ("model_type", "dict_type"):
             message = "should be a block of `key: value` lines."
-        elif detail["type"] not in ("value_error", "unknown_key") and not isinstance(found, Mapping):
-            message = f"found {found!r:.60}. {message.replace('Input should', 'It should')}."
-            if detail["type"] == "string_type" and not isinstance(found, list | None):
+        elif detail["type"] not in ("value_error", "unknown_key"):
+            shown = "a block" if isinstance(found, Mapping) else f"{found!r:.60}"
+            message = message.replace("Input should", "It should").partition(", unable to")[0]
+            message = f"found {shown}. {message}."
+            if detail["type"] == "string_type" and not isinstance(found, list | Mapping | None):
                 message += " Put it in quotes."
         yield f"{locate(source, place + _as_written(detail['loc'], data))}: {message}"
 

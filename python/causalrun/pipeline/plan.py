@@ -70,7 +70,8 @@ class _Loader:
                 if key not in known:
                     self._report((str(key),), f"unknown key. {suggest(key, known)}")
             design = self._check(study.design, self._keys_of(study.design))
-            options = self._check(study.options, self._data.get("analysis") or {}, ("analysis",))
+            analysis = self._data.get("analysis")
+            options = self._check(study.options, {} if analysis is None else analysis, ("analysis",))
             count = design and self._attempt(lambda: study.count(design))
             if options:
                 self._attempt(lambda: study.check(options))
