@@ -57,6 +57,24 @@ dam = mc.Model(
 )
 years = dam.simulate({n} // 10, 10, seed=1)
 """
+STAGES = """
+import polars as pl
+from causalrun.pipeline.plan import load_plan
+from causalrun.report.write import write_report
+from causalrun.studies.base import Context
+from causalrun.studies.collider import STUDY, measures, people, statistics
+judgments, context = pl.read_parquet("runs/collider/c/judgments.parquet"), Context(STUDY.options())
+baseline = people.people(judgments)
+"""
+MEASURE = "frames = measures.measure(judgments, baseline, context)\n"
+EXTEND = "frames = statistics.extend(frames, judgments, context, baseline)\n"
+REPORT = "write_report(STUDY.report(frames, judgments, context), pathlib.Path('report'))"
+CHAIN = """
+import numpy as np, polars as pl
+from causalrun import metacausal as mc
+states = np.random.default_rng(3).integers(0, 10 * len(str({n})) - 30, {n}).astype(str)
+found = mc.lmcd_observed(pl.DataFrame({{"t": np.arange({n}), "state": states}}), "state")
+"""
 META_CALLS = {
     "Model.simulate": "dam.simulate({n} // 10, 10, seed=2)",
     "Model.types": "dam.types(years)",
@@ -143,10 +161,16 @@ def functions():
         "causalrun.analyze(frame, quiet=True)",
     )
     yield "compare", agents, "", "causalrun.compare('runs/collider/c', 'runs/collider/c')"
+    yield "stage: load_plan", agents, STAGES, "load_plan(pathlib.Path('collider.yaml'))"
+    yield "stage: measure", agents, STAGES, MEASURE
+    yield "stage: statistics.extend", agents, STAGES + MEASURE, EXTEND
+    yield "stage: write_report", agents, STAGES + MEASURE + EXTEND, REPORT
     samples = "{:,} and {:,}".format(*SAMPLES)
     yield "fit_means", f"{samples} problems", MEANS, "causalrun.fit_means(means, weights)"
     for name, call in META_CALLS.items():
         yield f"metacausal.{name}", f"{samples} samples", DAM, call
+    for call in ("exponential(1)", "reach('0', '1', steps=50)", "pathways('0', '1')"):
+        yield f"metacausal.Dynamics.{call.partition('(')[0]}", "10 and 40 states", CHAIN, f"found.{call}"
 
 
 def shown(seconds, megabytes):

@@ -226,7 +226,7 @@ def test_peoples_summary_gives_what_their_trials_give():
     summary, full = run(AGENT)["metrics"].filter(agent="humans"), run(HUMANS)["metrics"]
     shared = ["n_answered", "b", "m", "p", "mse", "r2", "loocv_r2", "aic", "ea", "mv"]
     assert_frame_equal(summary.select(shared), full.select(shared), abs_tol=1e-7)
-    assert summary.select("mae", "spearman", "resampled_by").row(0) == (None, None, "story")
+    assert summary.select("mae_lo", "spearman_lo", "resampled_by").row(0) == (None, None, "story")
 
 
 def test_each_level_is_the_pooled_fit_of_its_own_rows():

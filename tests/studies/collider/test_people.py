@@ -3,8 +3,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from causalrun.errors import InputError
+from causalrun.studies.base import Context
 from causalrun.studies.collider import STUDY, Options
-from causalrun.studies.collider.people import baseline, people, with_baseline
+from causalrun.studies.collider.people import SCORES, baseline, people, shipped, with_baseline
+from causalrun.studies.collider.recompute import scores
 from causalrun.studies.collider.tasks import TASK_NAMES
 
 PUBLISHED_MEANS = [28.44, 70.89, 93.44, 51.41, 42.97, 66.72, 66.51, 76.35, 28.33, 33.54, 29.11]
@@ -20,10 +22,23 @@ def named(tmp_path, text):
 
 
 def test_the_shipped_figures_give_the_known_means():
-    shipped = people(judgments()).filter(graph="collider")
-    means = dict(shipped.group_by("task").agg((pl.col("mean") * pl.col("n")).sum() / pl.sum("n")).rows())
+    summary = people(judgments()).filter(graph="collider")
+    means = dict(summary.group_by("task").agg((pl.col("mean") * pl.col("n")).sum() / pl.sum("n")).rows())
     assert [means[task] for task in TASK_NAMES] == pytest.approx(PUBLISHED_MEANS, abs=0.005)
-    assert shipped["n"].sum() == 960
+    assert summary["n"].sum() == 960
+
+
+def test_the_shipped_scores_are_those_of_the_trials(published):
+    assert_frame_equal(shipped(SCORES), scores(baseline(published / "causalign", Options())), abs_tol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber", "huber_delta": 0.1}])
+def test_people_have_a_rho_and_an_mae_without_their_trials(options):
+    metrics = STUDY.analyze(judgments(), Context(Options(resamples=0, **options)))["metrics"]
+    mae, rho = metrics.filter("selected", agent="humans").select("mae", "spearman").row(0)
+    assert rho == pytest.approx(0.78, abs=0.005)
+    assert mae == (None if options else pytest.approx(0.165, abs=0.005))
+    assert metrics.filter(agent="model")["mae"].is_null().all()
 
 
 def test_the_shipped_figures_are_those_of_the_trials(published):

@@ -11,6 +11,7 @@ from causalrun.fitting.cells import ENDS, Method, estimate, pseudo_values
 from causalrun.studies.base import Context, Frames
 from causalrun.studies.collider.cells import CELL, Cells, group, trials
 from causalrun.studies.collider.options import Options
+from causalrun.studies.collider.people import SCORES, shipped
 from causalrun.studies.collider.reasons import FEWEST_TASKS, obstacle, reason
 
 __all__ = ["CELL", "measure", "units"]
@@ -43,6 +44,8 @@ def measure(judgments: pl.DataFrame, people: pl.DataFrame | None, context: Conte
         )
         fits = _attach(grid, [fit for part in parts for fit in part.fits], "cognitive_model")
         fits = _finish(_attach(fits, [part.observed for part in parts]), method)
+        if level == "pooled" and fits["summary"].any():
+            fits = _with_shipped_scores(fits, method)
         frames[FRAMES[level]] = fits.select(*keys, *_columns(method.models))
         if level == "pooled":
             predictions = [frame for part in parts for frame in part.predictions]
@@ -164,6 +167,13 @@ def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
         mv_hi=pl.max_horizontal(-low, high),
     )
     return fits.with_columns(reason=reason(method))
+
+
+def _with_shipped_scores(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
+    scores = shipped(SCORES).with_columns(summary=True)
+    if method.huber_delta is not None:  # The stored MAE is that of the least-squares fit.
+        scores = scores.drop("mae")
+    return fits.update(scores, on=["summary", "graph", "cognitive_model"])
 
 
 def _profiles(

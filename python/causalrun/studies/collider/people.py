@@ -1,9 +1,5 @@
-"""The human baseline: the user's own participants, or else figures from Rehder and Waldmann (2017).
+"""The human baseline: the user's own participants, or else figures from Rehder and Waldmann (2017)."""
 
-`python -m causalrun.studies.collider.people FOLDER` prints those figures afresh from the published trials.
-"""
-
-import sys
 from pathlib import Path
 
 import polars as pl
@@ -16,11 +12,8 @@ from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.published import trial_files
 from causalrun.studies.collider.tasks import TASK_NAMES
 
-SHIPPED = Path(__file__).with_name("data") / "people.csv"
-_CREDIT = (
-    "# Mean, SD and count of people's judgments (0 to 100), computed from the trials of Rehder and Waldmann\n"
-    "# (2017), Memory & Cognition 45, as distributed in github.com/hmd101/causAIign.\n"
-)
+SUMMARY = Path(__file__).with_name("data") / "people.csv"
+SCORES = SUMMARY.with_name("people_scores.csv")
 _IS_HUMAN = pl.col("agent") == HUMANS
 
 
@@ -49,7 +42,7 @@ def people(judgments: pl.DataFrame) -> pl.DataFrame:
     """`mean`, `sd` and `n` by graph, domain, polarity and task, from `humans` rows if there are any."""
     trials = judgments.filter(_IS_HUMAN & ANSWERED)
     if trials.is_empty():
-        return pl.read_csv(SHIPPED.read_bytes(), comment_prefix="#")
+        return shipped(SUMMARY)
     judgment = pl.col("judgment")
     return (
         trials.group_by("graph", "domain", "polarity", "task")
@@ -58,5 +51,5 @@ def people(judgments: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-if __name__ == "__main__":
-    sys.stdout.write(_CREDIT + people(baseline(Path(sys.argv[1]), Options())).write_csv())
+def shipped(path: Path) -> pl.DataFrame:
+    return pl.read_csv(path.read_bytes(), comment_prefix="#")

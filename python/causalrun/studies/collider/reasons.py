@@ -53,7 +53,7 @@ def reason(method: Method) -> pl.Expr:
             fitted & ~constant & pl.col("loocv_r2").is_null(),
             "Every task has the same mean, so LOOCV R² is undefined.",
         ),
-        (summary, "From people's summary figures; MAE and ρ need their trials."),
+        (summary, "From people's summary figures, which give MAE and ρ only pooled, with no interval."),
         (summary & (method.huber_delta is not None), "Huber's loss is taken on each story's means."),
         ((tasks > 0) & ~pl.col("has_reference"), "No ρ: people did not rate these stories."),
         (

@@ -118,8 +118,8 @@ def _dots(
     people = {column: view.people.get(column) for column in values}
     if cells[f"{next(iter(values))}_lo"].count():
         caption += " Bars are 95% intervals."
-    if view.people.get("fitted") and view.people["mae"] is None and {"mae", "spearman"} & set(values):
-        caption += " People's own ρ and MAE need their single trials, which the setting “humans” names."
+    if view.people.get("fitted") and view.people["mae"] is None and "mae" in values:
+        caption += " Under this loss, people's MAE needs their trials, which the setting “humans” names."
     return plots.dots(
         name + view.suffix,
         caption + view.scope(),
