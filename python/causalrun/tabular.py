@@ -114,6 +114,11 @@ class Table:
         return cells.replace_strict(spellings, readings[0], default=None, return_dtype=pl.Float64)
 
 
+def name_keys(names: pl.Series) -> pl.Series:
+    """Equal for names that differ only in case, spacing, a final full stop or how letters are encoded."""
+    return names.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_suffix(".")
+
+
 def _decimals(text: pl.Series, mark: str, group: str) -> pl.Series:
     """The numbers under one convention, null where the text does not follow it."""
     groups = f"[{group} '’\u00a0\u202f]"

@@ -90,3 +90,13 @@ def test_the_command_keeps_a_tables_text_as_text(tmp_path):
 def test_the_command_refuses_typos_and_never_overwrites_its_input(tmp_path):
     assert 'Did you mean "judge"' in meta("jugde").output
     assert meta(saved(tmp_path, "t,state/0,a/1,b", "states.csv"), "--out", tmp_path).exit_code == 2
+
+
+def test_a_state_or_rollout_typed_another_way_is_the_same_one():
+    typed = {
+        "rollout": ["1", "１", "1", "1"],
+        "t": range(4),
+        "state": ["café", "cafe\u0301", "Café.", "ｃａｆé"],
+    }
+    found = lmcd_observed(pl.DataFrame(typed))
+    assert (found.states, found.counts.tolist()) == (("café",), [[3]])

@@ -13,7 +13,7 @@ from causalrun.metacausal.equations import LAG
 from causalrun.metacausal.model import Model
 from causalrun.metacausal.sampled import name_states
 from causalrun.metacausal.states import distinct
-from causalrun.tabular import Table, read_table
+from causalrun.tabular import Table, name_keys, read_table
 
 MAX_STRATEGIES = 100
 MAX_CELLS = 5_000_000
@@ -91,6 +91,7 @@ def _steps(table: Table, keys: list[str]) -> pl.DataFrame:
     strategy = _categories(table.text("strategy").fill_null("observed"))
     ids = table.frame[rollout] if rollout else pl.lit(0)
     steps = table.frame.select(t=times, strategy=strategy, rollout=ids).with_row_index("row")
+    steps = steps.with_columns(pl.col(pl.String).str.normalize("NFKC"))
     same = (pl.col("strategy") == pl.col("strategy").shift()) & (
         pl.col("rollout") == pl.col("rollout").shift()
     )
@@ -139,11 +140,11 @@ def _named(table: Table, columns: list[str]) -> pl.Series:
 
 
 def _categories(texts: pl.Series) -> pl.Series:
-    """In the order of first appearance, and spelled as then, whatever the letter case and spacing."""
+    """In the order of first appearance, and spelled as then, however else they are typed."""
     spellings = texts.drop_nulls().unique(maintain_order=True)
     spaced = spellings.str.replace_all(r"\s+", " ")
     first = (
-        pl.DataFrame({"text": spaced, "key": spaced.str.to_lowercase()})
+        pl.DataFrame({"text": spaced, "key": name_keys(spellings)})
         .select(pl.col("text").first().over("key"))
         .to_series()
     )

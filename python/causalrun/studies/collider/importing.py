@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 import polars as pl
 
@@ -14,7 +13,7 @@ from causalrun.studies.collider import layout
 from causalrun.studies.collider.columns import ANSWERS, FACTS
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.tasks import LINKS, QUERIES, TASK_NAMES, TASKS, Query
-from causalrun.tabular import Table, read_table
+from causalrun.tabular import Table, name_keys, read_table
 
 _TYPES: Mapping[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 _SCHEMA = {**COLUMNS, **{name: _TYPES[kind] for name, kind in {**FACTS, **ANSWERS}.items()}}
@@ -144,11 +143,11 @@ def _chosen(table: Table, name: str, choices: Mapping[str, str], advice: str) ->
 
 def _named(table: Table, name: str) -> pl.Series:
     """Refuses names that differ only in case or spacing, which would split a cell in two unnoticed."""
-    text = table.text(name).str.normalize("NFC")
+    text = table.text(name).str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     first: dict[str, str] = {}
     renamed = {}
-    for spelling in text.drop_nulls().unique(maintain_order=True):
-        key = " ".join(normalize("NFKC", spelling).lower().split()).removesuffix(".")
+    spellings = text.drop_nulls().unique(maintain_order=True)
+    for spelling, key in zip(spellings, name_keys(spellings), strict=True):
         if key in _SPELLINGS[name]:
             renamed[spelling] = _SPELLINGS[name][key]
         elif first.setdefault(key, spelling) != spelling:
