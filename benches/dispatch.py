@@ -8,6 +8,7 @@ import os
 import statistics
 import sys
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 
 import orjson
@@ -65,16 +66,27 @@ def main():
 
     import causalrun
 
-    def ours(repeats):
+    def ours(**settings):
         with tempfile.TemporaryDirectory(dir=folder) as out:
-            config = write_config(Path(out, "config.yaml"), url, repeats=repeats)
+            config = write_config(Path(out, "config.yaml"), url, **settings)
             return measure(CAUSALRUN, "batch", config, "--out", out, "--no-analysis").cpu
+
+    def all_different(times):
+        """Copies of the three stories under new names, so that every call has a prompt built for it."""
+        stories = []
+        for number in range(times):
+            for name in ("economy", "sociology", "weather"):
+                story = files("causalrun.studies.collider") / "data" / f"{name}.yaml"
+                stories.append(str(copy := Path(folder, f"{name}{number}.yaml")))
+                copy.write_bytes(story.read_bytes())
+        return ours(stories=stories)
 
     def peer(name):
         return lambda repeats: measure(sys.executable, __file__, name, url, folder, repeats).cpu
 
     clients = {
-        "`causalrun batch --no-analysis`": (ours, 30),
+        "`causalrun batch --no-analysis`, every prompt built afresh": (all_different, 30),
+        "the same, with 1,920 prompts repeated": (lambda repeats: ours(repeats=repeats), 30),
         "OpenAI SDK on aiohttp and uvloop": (peer("sdk"), 6),
         "bare aiohttp, uvloop, orjson and a journal": (peer("bare"), 30),
     }

@@ -48,7 +48,9 @@ def test_anchors_merge(tmp_path):
         ("a: !!int x", "tag"),
         pytest.param(LAUGHS, "counting aliases", id="aliases"),
         ("a: &a [*a]", "counting aliases"),
-        pytest.param("a: " + "[" * 100_000, "32 levels", id="nesting"),
+        pytest.param("a: " + "[" * 33 + "]" * 33, "32 levels", id="nesting"),
+        pytest.param("a: " + "[" * 100_000, "nest", id="endless nesting"),
+        pytest.param("a:\n" + "- " * 100_000, "nest", id="endless lists"),
         pytest.param("#" * 1_000_001, "1,000,000 bytes", id="size"),
     ],
 )

@@ -1,12 +1,18 @@
 """Reading a YAML file within stated limits."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from causalrun.errors import InputError
+
+try:
+    from yaml import CSafeLoader as SafeLoader
+except ImportError:  # PyYAML built without libyaml, which is ten times slower.
+    from yaml import SafeLoader  # type: ignore[assignment]
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -22,18 +28,8 @@ _SCALARS = {
 }
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads plain words as YAML 1.2 does, so `no`, `010` and dates stay text, and refuses repeated keys."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise _refusal(f'"{key.value}" is given twice', key)
-                seen.add(key.value)
-        return node
+class _Loader(SafeLoader):
+    """Reads plain words as YAML 1.2 does, so `no`, `010` and dates stay text."""
 
 
 _Loader.yaml_implicit_resolvers = {
@@ -58,33 +54,50 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_yaml(content: bytes, source: Path | str) -> Any:
     try:
-        _check_size(content)
+        _check_shape(content)
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        tab = "'\\t'" in str(error.problem)
+        line = error.problem_mark.line if error.problem_mark else 0
+        tab = b"\t" in b"".join(content.splitlines()[line : line + 1])
         remedy = "Use spaces, not tabs." if tab else "Correct the YAML at or just above it."
-        raise InputError(f"{source}{line}: {error.problem}. {remedy}") from None
+        raise InputError(f"{source}, line {line + 1}: {error.problem}. {remedy}") from None
     except yaml.YAMLError:
         raise InputError(f"{source}: not readable as text. Save it as UTF-8.") from None
     except (ValueError, KeyError, AttributeError):
         raise InputError(f"{source}: a value does not fit its `!!` tag. Remove the tag.") from None
 
 
-def _check_size(content: bytes) -> None:
-    """Walks the parser's events, before anything is built from them."""
+@dataclass
+class _Block:
+    anchor: str | None
+    values_before: int
+    keys: set[str] | None
+    """None in a list."""
+    children: int = 0
+
+
+def _check_shape(content: bytes) -> None:
+    """Walks the parser's events before anything is built, for the limits and for a key given twice."""
     values = 0
     sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    opened = [_Block(None, 0, None)]
     for event in yaml.parse(content, _Loader):
+        block = opened[-1]
+        if isinstance(event, yaml.NodeEvent):
+            block.children += 1
+            if block.keys is not None and block.children % 2 and isinstance(event, yaml.ScalarEvent):
+                if event.value in block.keys:
+                    raise _refusal(f'"{event.value}" is given twice', event)
+                block.keys.add(event.value)
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
+            opened.append(
+                _Block(event.anchor, values, set() if isinstance(event, yaml.MappingStartEvent) else None)
+            )
             sizes[event.anchor] = MAX_VALUES  # An alias inside its own anchor never ends.
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = values - before
+            sizes[block.anchor] = values - opened.pop().values_before
         values += sizes.get(event.anchor, 0) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > MAX_DEPTH:
+        if len(opened) - 1 > MAX_DEPTH:
             raise _refusal(f"nested deeper than the limit of {MAX_DEPTH} levels", event)
         if values > MAX_VALUES:
             raise _refusal(f"more than the limit of {MAX_VALUES:,} values, counting aliases", event)

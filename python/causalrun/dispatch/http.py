@@ -11,6 +11,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from causalrun.dispatch.deadlines import Deadlines
 from causalrun.items import Item
 from causalrun.providers.base import Action, Failure, Meter, Provider, Reply
 
@@ -23,12 +24,12 @@ class Unbilled(Failure):
 
 
 def open_session(provider: Provider) -> aiohttp.ClientSession:
-    """The pool has no limit of its own, so no part of an attempt's deadline is spent waiting for it."""
+    """The caller sets the deadline. The pool has no limit, so none of that is spent waiting for a turn."""
     url, timeout = URL(provider.url), provider.agent.timeout
     local = url.host in ("localhost", "::1") or str(url.host).startswith("127.")
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
-        timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, CONNECT_SECONDS)),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=min(timeout, CONNECT_SECONDS)),
         cookie_jar=aiohttp.DummyCookieJar(),
         # Looked up once, where `trust_env` would do it in a thread for every call.
         proxy=None if local or proxy_bypass(str(url.host)) else getproxies().get(url.scheme),
@@ -45,16 +46,17 @@ class HttpCaller:
         self._provider, self._session, self._on_limits = provider, session, on_limits
         self._url = URL(provider.url)
         session.headers.update(provider.headers)
+        self._deadlines = Deadlines(provider.agent.timeout)
         self._responses = 0
 
     async def ask(self, item: Item, repeat: int) -> Reply:
         """Raises Failure. Nothing that comes out of here holds the key."""
         provider = self._provider
+        data = orjson.dumps(provider.body(item))
         try:
-            async with self._session.post(
-                self._url, data=orjson.dumps(provider.body(item)), allow_redirects=False
-            ) as response:
-                body = await _read(response.content)
+            with self._deadlines:
+                async with self._session.post(self._url, data=data, allow_redirects=False) as response:
+                    body = await _read(response.content)
         except (aiohttp.ClientError, OSError) as error:
             raise self._explain(error) from None
 
