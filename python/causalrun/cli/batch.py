@@ -72,8 +72,9 @@ def _show_estimate(needs: pl.DataFrame) -> None:
     from causalrun.cli.terminal import show
     from causalrun.report.blocks import Table
 
-    def cost(low: float | None, high: float | None) -> str:
-        return shown_cost(None) if low is None else f"{shown_cost(low)} to {shown_cost(high)}"
+    def cost(low: float | None, high: float | None, *, simulated: bool = False) -> str:
+        least = shown_cost(low, simulated=simulated)
+        return least if low is None else f"{least} to {shown_cost(high)}"
 
     rows = [
         {
@@ -81,9 +82,7 @@ def _show_estimate(needs: pl.DataFrame) -> None:
             "calls": row["calls"],
             "input_tokens": row["input_tokens"],
             "output_tokens": f"{row['output_tokens_lo']:,} to {row['output_tokens_hi']:,}",
-            "cost": "none"
-            if row["simulated"] and row["cost_lo"] is None
-            else cost(row["cost_lo"], row["cost_hi"]),
+            "cost": cost(row["cost_lo"], row["cost_hi"], simulated=row["simulated"]),
             "least_time": "no limit set" if row["minutes"] is None else f"{row['minutes']:,.1f} min",
         }
         for row in needs.iter_rows(named=True)

@@ -25,7 +25,7 @@ class _Gauge:
 
     def __init__(self, work: Work) -> None:
         self.work = work
-        self.name = printable(shown_name(work.agent.name, simulated=work.agent.provider == "simulated"))
+        self.name = printable(shown_name(work.agent.name, simulated=work.agent.simulated))
         self._marks = deque([(time.monotonic(), work.done)])
 
     def mark(self) -> None:
@@ -47,7 +47,7 @@ class _Gauge:
             "errors": f"{work.errors.total():,}",
             "retries": f"{work.retries + work.throttles:,}",
             "tokens": _short(work.totals.input_tokens + work.totals.output_tokens),
-            "cost": shown_cost(cost, simulated=work.agent.provider == "simulated"),
+            "cost": shown_cost(cost, simulated=work.agent.simulated),
             "left": "done" if not work.left else "stopped" if work.stop else left,
         }
 

@@ -122,6 +122,10 @@ class Agent(_Shared):
     temperature: float | None = None
     top_p: float | None = None
 
+    @property
+    def simulated(self) -> bool:
+        return self.provider == "simulated"
+
 
 class AgentEntry(_Shared):
     """An entry under `agents:`. Its lists expand into an agent for each combination."""

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -62,7 +62,7 @@ class Work:
         self.total = int((self._states != _SKIP).sum())
         self.done = self.total - int((self._states < State.FAILED).sum())
         """Calls that no later run will make again."""
-        self.totals = ledger.totals[fingerprint].copy()
+        self.totals = replace(ledger.totals[fingerprint])
         self.errors: Counter[str] = Counter()
         """The calls that failed in this run, by message."""
         self.retries = self.throttles = 0
@@ -118,7 +118,7 @@ class Work:
 
     def keep(self, journal: Journal, call: Call, reply: Reply, seconds: float | None) -> float | None:
         """Writes a reply to the journal, and gives its cost where that is known."""
-        cost = self.tariff.cost(reply.usage) if self.tariff and reply.usage else None
+        cost = self.tariff.cost(reply.usage) if self.tariff else None
         record = self._record(call, reply.outcome, reply.text)
         record["thinking"], record["stop"], record["usage"] = reply.thinking, reply.stop, reply.usage
         record["model"], record["request_id"] = reply.model, reply.request_id

@@ -67,7 +67,7 @@ def estimate(
     rows = [
         {
             "agent": lane.work.agent.name,
-            "simulated": lane.work.agent.provider == "simulated",
+            "simulated": lane.work.agent.simulated,
             "calls": need.calls,
             "input_tokens": round(need.calls * need.input),
             "output_tokens_lo": round(need.calls * need.output_lo),

@@ -103,7 +103,7 @@ def _agents(manifest: Manifest) -> pl.DataFrame:
         dict(agent)
         | {
             "agent": agent.name,
-            "simulated": agent.provider == "simulated",
+            "simulated": agent.simulated,
             "effort": agent.effort or (None if agent.thinking_budget is None else str(agent.thinking_budget)),
         }
         for agent in manifest.agents

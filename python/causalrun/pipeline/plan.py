@@ -124,18 +124,17 @@ class _Loader:
         return AgentEntry.model_validate(kept).expand() if AgentEntry.accepts(kept) else []
 
     def _member(self, agent: Agent, place: Place, study: Study[Any, Any] | None, budget: bool) -> Member:
-        is_simulated = agent.provider == "simulated"
-        for setting, problem in (simulated if is_simulated else providers).problems(agent):
+        for setting, problem in (simulated if agent.simulated else providers).problems(agent):
             self._report((*place, setting), problem)
-        reasoner = self._reasoner(agent, place, study) if is_simulated and study else None
+        reasoner = self._reasoner(agent, place, study) if agent.simulated and study else None
 
-        variable = None if is_simulated else providers.key_variable(agent)
+        variable = None if agent.simulated else providers.key_variable(agent)
         key = self._variables.get(variable) if variable else None
         if variable and self._need_keys and (trouble := key_problem(variable, key)):
             self._report((*place, "api_key_env"), trouble)
 
         price = tariff(agent)
-        if budget and not price and not is_simulated:
+        if budget and not price and not agent.simulated:
             remedy = "Add `price: {input: ..., output: ...}`, in US dollars per million tokens."
             self._report(
                 (*place, "price"), f'a budget needs it, and that of "{agent.model}" is unknown. {remedy}'

@@ -49,7 +49,7 @@ def status(folder: Path) -> Status:
     counts = pl.concat(pieces).group_by("agent", maintain_order=True).sum()
     totals = [ledger.totals[agent.fingerprint] for agent in manifest.agents]
     agents = counts.with_columns(
-        simulated=pl.Series([agent.provider == "simulated" for agent in manifest.agents]),
+        simulated=pl.Series([agent.simulated for agent in manifest.agents]),
         input_tokens=pl.Series([total.input_tokens for total in totals]),
         output_tokens=pl.Series([total.output_tokens for total in totals]),
         cost=pl.Series([total.known_cost for total in totals], dtype=pl.Float64),

@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
 from pathlib import Path
@@ -55,9 +55,6 @@ class Totals:
             self.unpriced += 1
         else:
             self.cost += cost
-
-    def copy(self) -> "Totals":
-        return replace(self)
 
     @property
     def known_cost(self) -> float | None:

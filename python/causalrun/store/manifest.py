@@ -26,6 +26,10 @@ class StoredAgent(BaseModel):
     top_p: float | None
     fingerprint: str
 
+    @property
+    def simulated(self) -> bool:
+        return self.provider == "simulated"
+
 
 class Manifest(BaseModel):
     format: int = FORMAT
