@@ -12,9 +12,9 @@ import polars as pl
 from measure import print_table
 
 import causalrun
-from causalrun.pipeline.compare import ALPHA, units
-from causalrun.pipeline.drift import ALL, changes
-from causalrun.pipeline.sources import load_source
+from causalrun.analysis.drift import ALL, changes
+from causalrun.run.compare import ALPHA, units
+from causalrun.run.sources import load_source
 from causalrun.studies import NAMES
 from causalrun.studies.base import Context
 

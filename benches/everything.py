@@ -59,7 +59,7 @@ years = dam.simulate({n} // 10, 10, seed=1)
 """
 STAGES = """
 import polars as pl
-from causalrun.pipeline.plan import load_plan
+from causalrun.config.plan import load_plan
 from causalrun.report.write import write_report
 from causalrun.studies.base import Context
 from causalrun.studies.collider import STUDY, measures, people, statistics

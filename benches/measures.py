@@ -31,7 +31,7 @@ CASES = {
 def run(agents, options):
     import numpy as np
 
-    from causalrun.judgments import conform
+    from causalrun.core.judgments import conform
     from causalrun.studies.base import Context
     from causalrun.studies.collider import measures
     from causalrun.studies.collider.options import Options

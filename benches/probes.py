@@ -17,10 +17,10 @@ from measure import CAUSALRUN, measure, print_table, write_config
 from server import serve
 
 import causalrun
-from causalrun.report.frames import write_frames
 from causalrun.report.write import write_report
 from causalrun.studies import find_study
 from causalrun.studies.base import Context
+from causalrun.tables.writing import write_frames
 
 
 def random_graphs(items, size):

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import psutil
 import yaml
 
-from causalrun.config.agents import AgentEntry
-from causalrun.items import Item
+from causalrun.core.items import Item
 from causalrun.providers import make_provider
+from causalrun.providers.agents import AgentEntry
 from causalrun.providers.prices import tariff
 from tests.servers import FORMATS, formats
 from tests.servers.batches import BatchServer

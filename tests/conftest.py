@@ -35,4 +35,4 @@ def server():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("causalrun.dispatch.pool._back_off", lambda state: 0.001)
+    monkeypatch.setattr("causalrun.run.dispatch.pool._back_off", lambda state: 0.001)

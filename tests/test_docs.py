@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from causalrun.pipeline.plan import load_plan
+from causalrun.config.plan import load_plan
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")])

@@ -9,15 +9,22 @@ import causalrun
 
 ROOT = Path(causalrun.__file__).parent
 MAY_IMPORT = {
-    "config": set(),
-    "store": {"config"},
-    "fitting": set(),
-    "report": set(),
-    "providers": {"config"},
-    "metacausal": {"report"},
-    "dispatch": {"config", "providers", "store"},
-    "studies": {"config", "fitting", "metacausal", "report"},
-    "pipeline": {"config", "dispatch", "providers", "report", "store", "studies"},
+    "core": set(),
+    "answers": {"core"},
+    "fitting": {"core"},
+    "providers": {"core"},
+    "tables": {"core"},
+    "report": {"core", "tables"},
+    "networks": {"core", "fitting"},
+    "design": {"core", "answers", "networks", "tables"},
+    "metacausal": {"core", "report", "tables"},
+    "analysis": {"core", "answers", "fitting", "networks", "report"},
+    "studies": {
+        *("core", "answers", "fitting", "tables", "report"),
+        *("networks", "design", "metacausal", "analysis"),
+    },
+    "config": {"core", "answers", "design", "providers", "studies", "tables"},
+    "run": {"core", "answers", "providers", "tables", "report", "analysis", "studies", "config"},
 }
 
 

@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 
 if TYPE_CHECKING:
     from causalrun.api import analyze, batch, estimate, init, prompts, status
     from causalrun.fitting import fit_means
-    from causalrun.pipeline.compare import compare
-    from causalrun.pipeline.results import Results
+    from causalrun.run.compare import compare
+    from causalrun.run.results import Results
 
     __version__: str
 
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `causalrun --help` loads no numerical library.
-_HOMES = {"Results": "pipeline.results", "compare": "pipeline.compare", "fit_means": "fitting"}
+_HOMES = {"Results": "run.results", "compare": "run.compare", "fit_means": "fitting"}
 
 
 def __getattr__(name: str) -> object:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from causalrun.cli.display import Display
-from causalrun.pipeline.observer import Observer
-from causalrun.store.shards import Shard
+from causalrun.run.observer import Observer
+from causalrun.run.store.shards import Shard
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from causalrun.pipeline.results import Results
-    from causalrun.pipeline.status import Status
+    from causalrun.run.results import Results
+    from causalrun.run.status import Status
 
 Where: TypeAlias = str | PathLike[str]
 Config: TypeAlias = Where | Mapping[str, Any]
@@ -37,7 +37,7 @@ def batch(
 
     With `wait=False` it returns once batch jobs are submitted, and a later call collects them.
     """
-    from causalrun.pipeline.batch import batch
+    from causalrun.run.batch import batch
 
     return batch(
         _config(config),
@@ -56,7 +56,7 @@ def analyze(*sources: Where | Any, out: Where | None = None, quiet: bool = False
 
     `settings` are the keys of a config's `analysis:` block, such as `scale=1`.
     """
-    from causalrun.pipeline.analysis import analyze
+    from causalrun.run.analysis import analyze
 
     found = [Path(source) if isinstance(source, str | PathLike) else source for source in sources]
     return analyze(found, Observer() if quiet else Display(), out=_path(out), settings=settings)
@@ -64,28 +64,28 @@ def analyze(*sources: Where | Any, out: Where | None = None, quiet: bool = False
 
 def estimate(config: Config, *, out: Where | None = None, sweep: str | None = None) -> pl.DataFrame:
     """The calls, tokens, dollars and minutes that `batch` would still take, by agent. Sends nothing."""
-    from causalrun.pipeline.estimate import estimate
+    from causalrun.run.estimate import estimate
 
     return estimate(_config(config), out=_path(out), sweep=sweep)
 
 
 def prompts(config: Config) -> pl.DataFrame:
     """What would be sent, a row for each item."""
-    from causalrun.pipeline.preview import prompts
+    from causalrun.config.preview import prompts
 
     return prompts(_config(config))
 
 
 def status(run: Where) -> Status:
     """How far a run is. Safe while it is live."""
-    from causalrun.pipeline.status import status
+    from causalrun.run.status import status
 
     return status(Path(run))
 
 
 def init(folder: Where = ".") -> list[Path]:
     """Writes a starter config and story, and returns their paths. Overwrites nothing."""
-    from causalrun.pipeline.starter import write_starter
+    from causalrun.config.starter import write_starter
 
     return write_starter(Path(folder))
 

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import expm
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal import Dynamics, Model, lmcd, lmcd_observed, smcate
 from causalrun.metacausal.states import distinct, tally
 

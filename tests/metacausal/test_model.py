@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal import Model, attribute, lmcd, meta_variables
 
 BAD = [

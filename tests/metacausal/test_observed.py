@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from causalrun.cli import commands
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal import examples, lmcd_by_strategy, lmcd_observed
 
 

@@ -1,6 +1,6 @@
-from causalrun.config.agents import AgentEntry
-from causalrun.items import Item
+from causalrun.core.items import Item
 from causalrun.providers import make_provider
+from causalrun.providers.agents import AgentEntry
 
 KEY = "sk-test-0123456789"
 PROMPT = "Is é → E? " * 3

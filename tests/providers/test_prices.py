@@ -99,7 +99,7 @@ def test_the_configs_price_stands_as_it_is():
 def test_a_local_server_never_loads_the_price_list():
     code = """
 import sys
-from causalrun.config.agents import AgentEntry
+from causalrun.providers.agents import AgentEntry
 from causalrun.providers.prices import tariff
 tariff(AgentEntry(provider="openai-compatible", model="m", base_url="http://127.0.0.1:9").expand()[0])
 sys.exit("genai_prices" in sys.modules)

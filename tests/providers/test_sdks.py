@@ -11,8 +11,8 @@ import pytest
 from google import genai
 from pydantic.alias_generators import to_camel
 
-from causalrun.dispatch.http import HttpCaller, open_session
-from causalrun.dispatch.jobs.wire import open_batches
+from causalrun.providers.http import HttpCaller, open_session
+from causalrun.run.dispatch.jobs.wire import open_batches
 from tests.providers.agents import ITEM, KEY, LONG, PROMPT, SHARED, agent, provider
 from tests.servers import ERRORS
 from tests.servers.batches import BatchServer

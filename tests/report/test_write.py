@@ -83,6 +83,6 @@ def test_the_same_report_gives_the_same_bytes_and_leaves_matplotlib_as_it_was(tm
 
 def test_tables_need_no_matplotlib():
     code = (
-        "import sys, causalrun.report.cells, causalrun.report.frames; sys.exit('matplotlib' in sys.modules)"
+        "import sys, causalrun.report.cells, causalrun.tables.writing; sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

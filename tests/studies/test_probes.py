@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import causalrun
-from causalrun.config.yaml import read_yaml
+from causalrun.core.yaml import read_yaml
 from causalrun.report.blocks import Figure
 from causalrun.studies import find_study
 from causalrun.studies.base import Context

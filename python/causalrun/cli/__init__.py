@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 
 BAD_INPUT = 2
 INCOMPLETE = 3

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 
 
 @click.command("analyze")
@@ -20,8 +20,8 @@ def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...])
     """
     from causalrun.cli.display import Display
     from causalrun.cli.terminal import show
-    from causalrun.config.yaml import parse_yaml
-    from causalrun.pipeline.analysis import analyze
+    from causalrun.core.yaml import parse_yaml
+    from causalrun.run.analysis import analyze
 
     settings = {}
     for pair in pairs:

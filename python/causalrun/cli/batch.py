@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from causalrun.cli import INCOMPLETE
-from causalrun.labels import shown_cost, shown_name
+from causalrun.core.labels import shown_cost, shown_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,16 +37,16 @@ def command(
     """Run the study in CONFIG, or resume it."""
     from causalrun.cli.display import Display
     from causalrun.cli.terminal import show
-    from causalrun.store.shards import Shard
+    from causalrun.run.store.shards import Shard
 
     part = None if shard is None else Shard.parse(shard)
     if dry_run:
-        from causalrun.pipeline.estimate import estimate
+        from causalrun.run.estimate import estimate
 
         _show_estimate(estimate(config, out=out, sweep=sweep, shard=part, retry_failed=retry_failed))
         return
 
-    from causalrun.pipeline.batch import batch
+    from causalrun.run.batch import batch
 
     results = batch(
         config,

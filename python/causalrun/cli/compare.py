@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Show what changed between runs of one study, oldest first."""
     from causalrun.cli.terminal import show
-    from causalrun.labels import printable
-    from causalrun.pipeline.compare import compare
+    from causalrun.core.labels import printable
+    from causalrun.run.compare import compare
 
     comparison = compare(*runs, out=out or Path("runs", "comparison"), against=against, alpha=alpha)
     show(comparison.summary)

@@ -12,9 +12,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
 from causalrun.cli.terminal import console
-from causalrun.dispatch.work import Work
-from causalrun.labels import printable, shown_cost, shown_name
-from causalrun.pipeline.observer import Observer
+from causalrun.core.labels import printable, shown_cost, shown_name
+from causalrun.run.dispatch.work import Work
+from causalrun.run.observer import Observer
 
 LOG_SECONDS = 30
 _RATE_SECONDS = 15

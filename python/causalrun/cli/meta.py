@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from causalrun.errors import InputError, suggest
-from causalrun.labels import printable
+from causalrun.core.errors import InputError, suggest
+from causalrun.core.labels import printable
 
 
 @click.command("meta")

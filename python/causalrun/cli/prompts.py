@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 
 _SHOWN = 3
 
@@ -16,8 +16,8 @@ def command(config: Path, out: Path | None, pairs: tuple[str, ...], everything: 
     """Show or export the prompts that CONFIG would send."""
     import polars as pl
 
-    from causalrun.labels import printable
-    from causalrun.pipeline.preview import export, prompts
+    from causalrun.config.preview import export, prompts
+    from causalrun.core.labels import printable
 
     frame = prompts(config)
     for pair in pairs:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from causalrun.labels import printable, shown_cost
+from causalrun.core.labels import printable, shown_cost
 
 
 @click.command("status")
@@ -12,11 +12,11 @@ def command(run: Path, as_json: bool) -> None:
     """Show how far the run in folder RUN is. Safe while it is live."""
     import orjson
 
+    from causalrun.analysis.accounting import with_shown_costs
     from causalrun.cli.terminal import show
-    from causalrun.judgments import label_simulated
-    from causalrun.pipeline.accounting import with_shown_costs
-    from causalrun.pipeline.status import status
+    from causalrun.core.judgments import label_simulated
     from causalrun.report.blocks import Table
+    from causalrun.run.status import status
 
     found = status(run)
     if as_json:

@@ -1,1 +1,1 @@
-"""YAML to checked, typed settings."""
+"""From a config to a checked plan."""

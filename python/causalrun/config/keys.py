@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 
 
 def read_variables(config_folder: Path) -> dict[str, str]:

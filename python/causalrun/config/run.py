@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from causalrun.config.settings import Count, Number, Settings, Whole
+from causalrun.core.settings import Count, Number, Settings, Whole
 
-MAX_AGENTS = 1000
 MAX_CALLS = 20_000_000
 
 

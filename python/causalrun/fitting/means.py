@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from causalrun import _core
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.fitting.models import TASKS, describe
 
 

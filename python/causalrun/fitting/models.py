@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from causalrun import _core
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 
 MODELS = tuple(_core.model_names())
 GRAPHS = ("collider", "fork", "chain")

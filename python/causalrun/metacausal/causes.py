@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.metacausal.equations import LAG, Array, Values, checked, gather, numeric
 from causalrun.metacausal.model import Model
 from causalrun.metacausal.states import Edge

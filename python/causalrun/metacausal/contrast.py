@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal.dynamics import Dynamics, align, pairs
 from causalrun.metacausal.equations import Array
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.metacausal.equations import Array
 from causalrun.metacausal.pathways import likeliest
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 
 Array: TypeAlias = NDArray[Any]
 Function: TypeAlias = Callable[..., ArrayLike]

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.metacausal.equations import Array, Arrays, Equation, Function
 from causalrun.metacausal.states import Edge
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.metacausal.equations import (
     LAG,
     Array,

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal.dynamics import Dynamics, check_size
 from causalrun.metacausal.equations import LAG
 from causalrun.metacausal.model import Model
 from causalrun.metacausal.sampled import name_states
 from causalrun.metacausal.states import distinct
-from causalrun.tabular import Table, name_keys, read_table
+from causalrun.tables.reading import Table, name_keys, read_table
 
 MAX_STRATEGIES = 100
 MAX_CELLS = 5_000_000

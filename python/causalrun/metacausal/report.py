@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal.case import Case
 from causalrun.metacausal.causes import meta_variables
 from causalrun.metacausal.contrast import smcate
@@ -14,8 +14,8 @@ from causalrun.metacausal.dynamics import Dynamics, align, pairs
 from causalrun.metacausal.model import Model
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
-from causalrun.report.frames import write_frames
 from causalrun.report.write import write_report
+from causalrun.tables.writing import write_frames
 
 FILES = ("transitions", "states", "generator", "smcate")
 HORIZON = 5

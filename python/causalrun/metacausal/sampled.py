@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.metacausal.dynamics import Dynamics, check_size
 from causalrun.metacausal.equations import Values, gather
 from causalrun.metacausal.model import Model

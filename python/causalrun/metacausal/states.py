@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from causalrun.errors import InputError, suggest
+from causalrun.core.errors import InputError, suggest
 from causalrun.metacausal.equations import Array
 
 Edge: TypeAlias = tuple[str, str]

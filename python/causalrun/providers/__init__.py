@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from causalrun.config.agents import Agent
+from causalrun.providers.agents import Agent
 from causalrun.providers.anthropic import Anthropic
 from causalrun.providers.compatible import Compatible
 from causalrun.providers.gemini import Gemini

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from causalrun.config.agents import Agent
-from causalrun.items import Item
+from causalrun.core.calls import Outcome, Reply, Usage
+from causalrun.core.items import Item
 from causalrun.providers import errors
-from causalrun.providers.base import Json, Meter, Outcome, Reply, Usage
+from causalrun.providers.agents import Agent
+from causalrun.providers.base import Json, Meter
 from causalrun.providers.errors import Verdict
 from causalrun.providers.remote import Remote
 from causalrun.providers.values import as_count, as_object, as_objects, as_text, given

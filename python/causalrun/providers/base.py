@@ -5,42 +5,15 @@ Waiting and retrying are the dispatcher's business.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias
 
-from causalrun.config.agents import Agent
-from causalrun.items import Item
+from causalrun.core.calls import Reply
+from causalrun.core.items import Item
+from causalrun.providers.agents import Agent
 
 Json: TypeAlias = dict[str, Any]
-Outcome: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
 Meter: TypeAlias = Literal["requests", "tokens", "input_tokens", "output_tokens"]
-
-
-class Usage(TypedDict):
-    """Tokens, counted alike for every provider. None is unknown, not zero."""
-
-    input: int | None
-    """Cache reads and writes included."""
-    output: int | None
-    """Thinking included."""
-    thinking: int | None
-    cache_read: int | None
-    cache_write: int | None
-
-
-@dataclass(slots=True)
-class Reply:
-    """Something that was paid for, and so is kept and never asked again."""
-
-    outcome: Outcome
-    text: str
-    thinking: str | None = None
-    stop: str | None = None
-    """The provider's own word for why it stopped."""
-    usage: Usage | None = None
-    model: str | None = None
-    request_id: str | None = None
 
 
 class Action(Enum):

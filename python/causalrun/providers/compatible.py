@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from causalrun.items import Item
+from causalrun.core.items import Item
 from causalrun.providers import errors
 from causalrun.providers.anthropic import CACHE_MARK
 from causalrun.providers.base import Json

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from causalrun.items import Item
+from causalrun.core.calls import Outcome, Reply, Usage
+from causalrun.core.items import Item
 from causalrun.providers import errors
-from causalrun.providers.base import Action, Failure, Json, Outcome, Reply, Usage
+from causalrun.providers.base import Action, Failure, Json
 from causalrun.providers.errors import Verdict
 from causalrun.providers.remote import Remote
 from causalrun.providers.values import as_count, as_object, as_objects, as_text, given

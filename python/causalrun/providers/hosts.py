@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from causalrun.config.agents import Agent, Server
+from causalrun.providers.agents import Agent, Server
 
 DEFAULT_URLS = {
     "openai": "https://api.openai.com/v1",

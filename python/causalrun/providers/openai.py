@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import ClassVar
 
-from causalrun.config.agents import Server
-from causalrun.items import Item
+from causalrun.core.calls import Outcome, Reply, Usage
+from causalrun.core.items import Item
 from causalrun.providers import errors
-from causalrun.providers.base import Action, Failure, Json, Meter, Outcome, Reply, Usage
+from causalrun.providers.agents import Server
+from causalrun.providers.base import Action, Failure, Json, Meter
 from causalrun.providers.errors import Verdict
 from causalrun.providers.hosts import host_of
 from causalrun.providers.remote import Remote

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from causalrun.config.agents import Agent, Price
-from causalrun.providers.base import Usage
+from causalrun.core.calls import Usage
+from causalrun.providers.agents import Agent, Price
 from causalrun.providers.hosts import base_url
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import orjson
 
-from causalrun.config.agents import Agent
-from causalrun.items import CHARACTERS_PER_TOKEN, Item
-from causalrun.labels import printable
+from causalrun.core.items import CHARACTERS_PER_TOKEN, Item
+from causalrun.core.labels import printable
 from causalrun.providers import errors
+from causalrun.providers.agents import Agent
 from causalrun.providers.base import Action, Failure, Json, Meter, Provider
 from causalrun.providers.errors import Verdict
 from causalrun.providers.hosts import base_url

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import TypeAlias
 
-from causalrun.config.agents import Agent
-from causalrun.items import CHARACTERS_PER_TOKEN, Item
-from causalrun.providers.base import Reply, Usage
+from causalrun.core.calls import Reply, Usage
+from causalrun.core.items import CHARACTERS_PER_TOKEN, Item
+from causalrun.providers.agents import Agent
 
 Answer: TypeAlias = Callable[[Item, Random, float | None], str]
 

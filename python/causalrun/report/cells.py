@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from causalrun.labels import printable
+from causalrun.core.labels import printable
 from causalrun.report.blocks import Table
 
 MOST_ROWS = 500

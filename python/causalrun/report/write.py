@@ -13,7 +13,7 @@ from typing import NamedTuple
 import jinja2
 import matplotlib.figure
 
-from causalrun.files import replacing
+from causalrun.core.files import replacing
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
 from causalrun.report.cells import format_table

@@ -9,9 +9,9 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeAlias, TypeVar
 
-from causalrun.config.settings import Settings
-from causalrun.errors import InputError
-from causalrun.items import Fact, Item
+from causalrun.core.errors import InputError
+from causalrun.core.items import Fact, Item
+from causalrun.core.settings import Settings
 
 if TYPE_CHECKING:
     import polars as pl

@@ -3,8 +3,8 @@
 import re
 from random import Random
 
-from causalrun.config.settings import Probability
-from causalrun.items import Item
+from causalrun.core.items import Item
+from causalrun.core.settings import Probability
 from causalrun.studies.base import Reasoner
 
 _BARE = {

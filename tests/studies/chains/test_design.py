@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.chains import STUDY
 from causalrun.studies.chains.design import Design
 

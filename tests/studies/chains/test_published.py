@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.base import Context
 from causalrun.studies.chains import STUDY, Options
 from causalrun.studies.chains.design import Design

@@ -3,7 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import causalrun
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.collider import STUDY, Options
 
 

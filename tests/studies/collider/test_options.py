@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from causalrun import InputError
-from causalrun.config.settings import check
+from causalrun.core.settings import check
 from causalrun.fitting import MODELS
 from causalrun.studies.collider.options import CognitiveModel, Options
 

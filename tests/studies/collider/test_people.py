@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.base import Context
 from causalrun.studies.collider import STUDY, Options
 from causalrun.studies.collider.people import SCORES, baseline, people, shipped, with_baseline

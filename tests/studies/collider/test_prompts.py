@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.collider import STUDY, Design
 from causalrun.studies.collider.library import BUILT_IN, built_in
 

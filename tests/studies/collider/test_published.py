@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.collider.published import read_published
 
 HEADER = "id;response;reasoning_effort;prompt_category;graph;domain;task;cntbl_cond;subject;temperature\n"

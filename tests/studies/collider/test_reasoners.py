@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalrun import fit_means
+from causalrun.core.items import Item
 from causalrun.fitting import predict
-from causalrun.items import Item
 from causalrun.studies.collider.reading import read_reply
 from causalrun.studies.collider.reasoners import Biased, Distracted, Normative
 from causalrun.studies.collider.tasks import QUERIES, TASK_NAMES

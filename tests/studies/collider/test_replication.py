@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.collider import STUDY, Design
 
 FILE = "2_v_CoT_LLM_prompting_collider.csv"

@@ -4,8 +4,8 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.collider import STUDY, Design
 
 STORY = {

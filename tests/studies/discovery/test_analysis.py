@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from causalrun.judgments import conform
+from causalrun.core.judgments import conform
 from causalrun.studies.base import Context
 from causalrun.studies.discovery import STUDY, Options
 from causalrun.studies.discovery.design import DIRECTED, Design

@@ -1,7 +1,7 @@
 import pytest
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.discovery import STUDY
 from causalrun.studies.discovery.design import Design
 

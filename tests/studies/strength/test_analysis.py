@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 import scipy.stats
 
-from causalrun.judgments import conform
+from causalrun.core.judgments import conform
 from causalrun.studies.base import Context
 from causalrun.studies.strength import STUDY, Options
 

@@ -1,7 +1,7 @@
 import pytest
 
-from causalrun.config.settings import check
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
+from causalrun.core.settings import check
 from causalrun.studies.strength.design import Design
 
 OWN = {"name": "own", "setting": "Farmers keep notes.", "a": "frost", "b": "blight", "c": "hunger"}

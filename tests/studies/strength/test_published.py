@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.base import Context
 from causalrun.studies.strength import STUDY, Options
 from causalrun.studies.strength.analysis import PAPER_RANGE, published_people

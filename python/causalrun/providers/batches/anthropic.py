@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing
 from urllib.parse import quote
 
-from causalrun.items import Item
+from causalrun.core.items import Item
 from causalrun.providers.base import Json
 from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result, Undecided
 from causalrun.providers.values import as_count, as_object, as_objects, as_text

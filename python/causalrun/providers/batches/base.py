@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Container
 from typing import NamedTuple, Protocol, TypeAlias
 
-from causalrun.items import Item
-from causalrun.providers.base import Action, Failure, Json, Reply
+from causalrun.core.calls import Reply
+from causalrun.core.items import Item
+from causalrun.providers.base import Action, Failure, Json
 from causalrun.providers.remote import Remote
 from causalrun.providers.values import as_text
 

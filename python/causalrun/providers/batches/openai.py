@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import orjson
 
-from causalrun.items import Item
+from causalrun.core.items import Item
 from causalrun.providers.base import Action, Failure, Json
 from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result
 from causalrun.providers.errors import error_in

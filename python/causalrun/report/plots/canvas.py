@@ -15,7 +15,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
-from causalrun.labels import printable
+from causalrun.core.labels import printable
 from causalrun.report.plots.lettering import FONT, TYPE, Label, Lettering, shorten, text_width
 
 Point: TypeAlias = tuple[float, float]

@@ -14,7 +14,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ft2font import LoadFlags
 from matplotlib.text import Text
 
-from causalrun.labels import printable
+from causalrun.core.labels import printable
 
 TYPE = 7.0
 FONT = "DejaVu Sans"

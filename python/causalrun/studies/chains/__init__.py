@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from causalrun.config.settings import Settings
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
+from causalrun.core.settings import Settings
 from causalrun.studies.base import Context, Frames, Study
 from causalrun.studies.chains.design import Design
 from causalrun.studies.chains.reading import read_claim
@@ -80,7 +80,7 @@ class Chains(Study[Design, Options]):
     def published(self, folder: Path, options: Options) -> pl.DataFrame | None:
         import polars as pl
 
-        from causalrun.judgments import conform, excerpt
+        from causalrun.core.judgments import conform, excerpt
         from causalrun.studies.chains.published import find_files, replies
 
         rows = []

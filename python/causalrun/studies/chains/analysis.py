@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from causalrun.judgments import ANSWERED
-from causalrun.studies.accuracy import CORRECT, accuracy_units, score
+from causalrun.analysis.accuracy import CORRECT, accuracy_units, score
+from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import Frames
 
 CELL = ["agent", "layout", "shots"]

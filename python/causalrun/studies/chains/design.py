@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from causalrun.config.settings import Count, Settings, Several, Whole
-from causalrun.items import Item
+from causalrun.core.items import Item
+from causalrun.core.settings import Count, Settings, Several, Whole
 from causalrun.studies.chains.puzzles import Puzzle, ask, generate, published_layout, spell
 
 MAX_LENGTH = 1_000

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from causalrun.config.settings import locate
-from causalrun.errors import InputError
-from causalrun.items import Item
+from causalrun.core.errors import InputError
+from causalrun.core.items import Item
+from causalrun.core.settings import locate
 from causalrun.studies.chains.design import to_item
 from causalrun.studies.chains.puzzles import Puzzle
 

@@ -5,7 +5,7 @@ from itertools import count, pairwise
 from random import Random
 from typing import NamedTuple, Self
 
-from causalrun.items import Fact
+from causalrun.core.items import Fact
 
 LETTERS = "ABCDEFGHIJKLNOPQRSTU"
 """M and V to Z are kept for the worked examples."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from causalrun.errors import InputError
-from causalrun.items import Fact, Item
+from causalrun.core.errors import InputError
+from causalrun.core.items import Fact, Item
 from causalrun.studies.base import Context, Frames, Reasoner, Study
 from causalrun.studies.collider.columns import ANSWERS, FACTS
 from causalrun.studies.collider.design import Design

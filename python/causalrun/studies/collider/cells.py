@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from causalrun.core.judgments import ANSWERED
 from causalrun.fitting import QUERIES, TASKS
-from causalrun.judgments import ANSWERED
 from causalrun.studies.base import HUMANS
 
 CELL = ["condition", "agent", "style", "temperature", "graph"]

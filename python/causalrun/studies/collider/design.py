@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from causalrun.config.settings import Location, Settings, Several
-from causalrun.errors import suggest
+from causalrun.core.errors import suggest
+from causalrun.core.settings import Location, Settings, Several
 from causalrun.studies.collider.distractors import Distractor
 from causalrun.studies.collider.library import BUILT_IN, built_in, read_story
 from causalrun.studies.collider.story import Polarity, Story, Text

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from causalrun.config.settings import Count, Settings, Several
+from causalrun.core.settings import Count, Settings, Several
 from causalrun.studies.collider.library import built_in
 from causalrun.studies.collider.story import Story, Text
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from causalrun.errors import InputError
-from causalrun.judgments import ANSWERED, COLUMNS, STATUSES, conform
+from causalrun.core.errors import InputError
+from causalrun.core.judgments import ANSWERED, COLUMNS, STATUSES, conform
 from causalrun.studies.base import HUMANS
 from causalrun.studies.collider import layout
 from causalrun.studies.collider.columns import ANSWERS, FACTS
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.tasks import LINKS, QUERIES, TASK_NAMES, TASKS, Query
-from causalrun.tabular import Table, name_keys, read_table
+from causalrun.tables.reading import Table, name_keys, read_table
 
 _TYPES: Mapping[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 _SCHEMA = {**COLUMNS, **{name: _TYPES[kind] for name, kind in {**FACTS, **ANSWERS}.items()}}

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from causalrun.errors import InputError
+from causalrun.core.errors import InputError
 from causalrun.studies.collider.tasks import QUERIES
 
 STYLES = {

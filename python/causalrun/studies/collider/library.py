@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from causalrun.config.settings import check
-from causalrun.config.yaml import read_yaml
+from causalrun.core.settings import check
+from causalrun.core.yaml import read_yaml
 from causalrun.studies.collider.story import Alphabet, Link, Story, Variable
 
 BUILT_IN = ("economy", "sociology", "weather")

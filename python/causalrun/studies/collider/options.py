@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from causalrun.config.settings import Location, Positive, Settings, Several, Whole
+from causalrun.core.settings import Location, Positive, Settings, Several, Whole
 
 CognitiveModel = Literal[
     "noisy-or",

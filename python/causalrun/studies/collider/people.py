@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from causalrun.errors import InputError
-from causalrun.judgments import ANSWERED
+from causalrun.core.errors import InputError
+from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import HUMANS
 from causalrun.studies.collider.importing import read_baseline, read_trials
 from causalrun.studies.collider.options import Options

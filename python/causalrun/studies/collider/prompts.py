@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
 from causalrun.studies.collider.design import Design
 from causalrun.studies.collider.distractors import Place
 from causalrun.studies.collider.library import abstract_twin

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from causalrun.errors import InputError
-from causalrun.judgments import excerpt
+from causalrun.core.errors import InputError
+from causalrun.core.judgments import excerpt
 from causalrun.studies.collider import layout
 from causalrun.studies.collider.importing import complete, read_trials
 from causalrun.studies.collider.reading import read_reply

@@ -8,8 +8,8 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
-from causalrun.config.settings import Number, Probability
-from causalrun.items import Item
+from causalrun.core.items import Item
+from causalrun.core.settings import Number, Probability
 from causalrun.studies.base import Reasoner
 from causalrun.studies.collider.tasks import LINKS, QUERIES, Graph
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from causalrun.errors import InputError
-from causalrun.items import Fact, Item
+from causalrun.core.errors import InputError
+from causalrun.core.items import Fact, Item
 from causalrun.studies.collider import layout
 from causalrun.studies.collider.design import Conditions, Design
-from causalrun.tabular import read_table
+from causalrun.tables.reading import read_table
 
 _EXPERIMENTS = {
     ("story", "plain"): ("rw17_indep_causes", 2),

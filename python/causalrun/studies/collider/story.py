@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from causalrun.config.settings import Probability, Settings, Several
-from causalrun.errors import suggest
+from causalrun.core.errors import suggest
+from causalrun.core.settings import Probability, Settings, Several
 from causalrun.studies.collider.tasks import LINKS, Graph
 from causalrun.studies.collider.wording import Wording
 

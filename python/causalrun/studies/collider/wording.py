@@ -5,8 +5,8 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from pydantic import StringConstraints, ValidationInfo, field_validator
 
-from causalrun.config.settings import Settings
-from causalrun.errors import suggest
+from causalrun.core.errors import suggest
+from causalrun.core.settings import Settings
 from causalrun.studies.collider.tasks import Graph
 
 Style: TypeAlias = Literal["direct", "cot", "confidence"]

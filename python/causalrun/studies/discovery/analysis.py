@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from causalrun.studies.accuracy import HEARD, NOTE, REPLIED, SAID_YES, TALLIES, accuracy_units
+from causalrun.analysis.accuracy import HEARD, NOTE, REPLIED, SAID_YES, TALLIES, accuracy_units
 from causalrun.studies.base import Frames
 from causalrun.studies.discovery.design import DIRECTED
 from causalrun.studies.discovery.distances import Graph, intervention_distance

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from causalrun.config.settings import Settings, Several
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
+from causalrun.core.settings import Settings, Several
 from causalrun.studies.discovery.graphs import CLASSIC, Graph, named_graph
 
 Wording: TypeAlias = Literal["related", "connection", "causality", "causes", "influences"]

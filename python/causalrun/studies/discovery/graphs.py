@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from causalrun.config.settings import Settings, Several
-from causalrun.errors import suggest
+from causalrun.core.errors import suggest
+from causalrun.core.settings import Settings, Several
 
 MAX_VARIABLES = 200
 

@@ -3,8 +3,8 @@
 from random import Random
 from typing import Literal
 
-from causalrun.config.settings import Probability
-from causalrun.items import Item
+from causalrun.core.items import Item
+from causalrun.core.settings import Probability
 from causalrun.studies.base import Reasoner
 from causalrun.studies.discovery.design import DIRECTED
 from causalrun.studies.verdicts import Guesser, say

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from causalrun.analysis.accuracy import describe_unread
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
-from causalrun.studies.accuracy import describe_unread
 from causalrun.studies.base import Frames
 from causalrun.studies.discovery.analysis import GRAPH
 

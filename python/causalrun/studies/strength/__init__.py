@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from causalrun.config.settings import Number, Settings, Whole
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
+from causalrun.core.settings import Number, Settings, Whole
 from causalrun.studies.base import Context, Frames, Reasoner, Study
 from causalrun.studies.strength.design import Design
 from causalrun.studies.strength.reading import read_cut_rating, read_rating

@@ -6,9 +6,9 @@ from hashlib import sha256
 import numpy as np
 import polars as pl
 
-from causalrun.judgments import ANSWERED
-from causalrun.stats import Z_95, t_critical, welch_test
-from causalrun.studies.accuracy import REPLIED
+from causalrun.analysis.accuracy import REPLIED
+from causalrun.analysis.stats import Z_95, t_critical, welch_test
+from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import HUMANS, Frames
 from causalrun.studies.strength import histograms, people
 from causalrun.studies.strength.design import ALL, CONDITIONS

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from causalrun.config.settings import Settings, Several
-from causalrun.errors import suggest
-from causalrun.items import Item
+from causalrun.core.errors import suggest
+from causalrun.core.items import Item
+from causalrun.core.settings import Settings, Several
 
 Condition: TypeAlias = Literal["chain", "common-cause", "control"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from causalrun.errors import InputError
-from causalrun.judgments import conform
+from causalrun.core.errors import InputError
+from causalrun.core.judgments import conform
 from causalrun.studies.base import HUMANS
-from causalrun.tabular import Table, read_table
+from causalrun.tables.reading import Table, read_table
 
 MAX_PEOPLE = 1_000_000
 MODELS = {"gpt-3.5-turbo": "GPT-3.5", "gpt-4": "GPT-4", "luminous-supreme-control_int100query": "Luminous"}

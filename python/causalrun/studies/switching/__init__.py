@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from causalrun.config.settings import Settings
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
+from causalrun.core.settings import Settings
 from causalrun.studies.base import Context, Frames, Study
 from causalrun.studies.switching.design import CHOICES, Design
 from causalrun.studies.switching.reading import read_choice

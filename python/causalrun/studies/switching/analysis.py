@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from causalrun.stats import Z_95
-from causalrun.studies.accuracy import CORRECT, NOTE, REPLIED, TALLIES, accuracy_units, score
+from causalrun.analysis.accuracy import CORRECT, NOTE, REPLIED, TALLIES, accuracy_units, score
+from causalrun.analysis.stats import Z_95
 from causalrun.studies.base import Frames
 
 CELL = ["agent", "content", "style"]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import Field, field_validator
 
-from causalrun.config.settings import Count, Settings, Several
+from causalrun.core.settings import Count, Settings, Several
 
 Content: TypeAlias = Literal["story", "abstract"]
 Style: TypeAlias = Literal["direct", "cot"]

@@ -2,8 +2,8 @@
 
 from random import Random
 
-from causalrun.config.settings import Probability
-from causalrun.items import Item
+from causalrun.core.items import Item
+from causalrun.core.settings import Probability
 from causalrun.studies.base import Reasoner
 from causalrun.studies.switching.design import CHOICES
 

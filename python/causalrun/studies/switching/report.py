@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from causalrun.analysis.accuracy import describe_unread
 from causalrun.report import plots
 from causalrun.report.blocks import Report, Section, Table
-from causalrun.studies.accuracy import describe_unread
 from causalrun.studies.base import Frames
 from causalrun.studies.switching.analysis import CELL, LINKS
 

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from causalrun.items import Fact, Item
+from causalrun.core.items import Fact, Item
 from causalrun.studies.switching.design import CHOICES, Design, Kind, Question
 from causalrun.studies.switching.systems import Puzzle, feeds, puzzles
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from causalrun.judgments import ANSWERED
+from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import Context
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report.findings import listed, plural

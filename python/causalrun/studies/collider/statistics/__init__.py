@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from causalrun.judgments import ANSWERED
-from causalrun.stats import benjamini_hochberg
+from causalrun.analysis.stats import benjamini_hochberg
+from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import HUMANS, Context, Frames
 from causalrun.studies.collider import measures
 from causalrun.studies.collider.options import Options

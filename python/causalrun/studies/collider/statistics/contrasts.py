@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from causalrun.stats import benjamini_hochberg, t_critical, t_p_value
+from causalrun.analysis.stats import benjamini_hochberg, t_critical, t_p_value
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _CONTRAST = ["factor", "agent", "graph", "level", "baseline"]

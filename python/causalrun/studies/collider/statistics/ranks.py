@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from causalrun.stats import benjamini_hochberg, chi_squared_p_value, t_p_value
+from causalrun.analysis.stats import benjamini_hochberg, chi_squared_p_value, t_p_value
 
 MOST_PAIRS = 10_000
 """Comparisons in one family: all pairs of up to 100 groups, and past that only those with the first few."""

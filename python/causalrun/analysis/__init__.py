@@ -1,0 +1,1 @@
+"""Cells, intervals, tests and comparisons of runs. Nothing here knows one study from another."""

@@ -1,0 +1,37 @@
+"""The prompts of a config, as they would be sent."""
+
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from causalrun.config.plan import load_plan
+from causalrun.core.errors import InputError
+from causalrun.tables.writing import spreadsheet_safe
+
+_CHUNK = 20_000
+
+
+def prompts(config: Path | Mapping[str, Any]) -> pl.DataFrame:
+    """A row for each item: its id, its facts, the system prompt and the prompt."""
+    plan = load_plan(config, need_keys=False)
+    facts = plan.study.facts
+    schema = {"item": str, **facts, "system_prompt": str, "prompt": str}
+    items = plan.study.items(plan.design, plan.run.seed)
+    rows = ((item.id, *map(item.facts.get, facts), item.system, item.prompt) for item in items)
+    pieces = iter(lambda: list(islice(rows, _CHUNK)), [])
+    return pl.concat(pl.DataFrame(piece, schema, orient="row") for piece in pieces)
+
+
+def export(frame: pl.DataFrame, path: Path) -> None:
+    match path.suffix.lower():
+        case ".csv":
+            spreadsheet_safe(frame).write_csv(path)
+        case ".jsonl":
+            frame.write_ndjson(path)
+        case ".parquet":
+            frame.write_parquet(path)
+        case _:
+            raise InputError(f"{path}: unknown kind of file. End its name in .csv, .jsonl or .parquet.")

@@ -1,0 +1,67 @@
+"""The columns that every study's judgments have, whatever their source."""
+
+import polars as pl
+import polars.selectors as cs
+
+from causalrun.core.labels import shown_name
+
+STATUSES = ("answered", "unparsed", "truncated", "refused", "failed", "pending")
+EXCERPT_LENGTH = 300
+
+COLUMNS = pl.Schema(
+    {
+        "agent": pl.String,
+        "family": pl.String,
+        "simulated": pl.Boolean,
+        "effort": pl.String,
+        "temperature": pl.Float64,
+        "top_p": pl.Float64,
+        "item": pl.String,
+        "repeat": pl.Int64,
+        "status": pl.String,
+        "excerpt": pl.String,
+        "served_model": pl.String,
+        "input_tokens": pl.Int64,
+        "output_tokens": pl.Int64,
+        "thinking_tokens": pl.Int64,
+        "cost": pl.Float64,
+    }
+)
+
+ANSWERED = pl.col("status") == "answered"
+
+
+def excerpt(text: str) -> str:
+    """Both ends of a reply that gave no answer: enough to see why."""
+    half = EXCERPT_LENGTH // 2
+    return text if len(text) <= EXCERPT_LENGTH else f"{text[:half]} … {text[-half:]}"
+
+
+def conform(judgments: pl.DataFrame) -> pl.DataFrame:
+    """Adds the common columns that an imported source lacks. `agent` and `status` must be there."""
+    defaults = {"family": pl.col("agent"), "simulated": pl.lit(False), "repeat": pl.lit(0)}
+    return judgments.with_columns(
+        (pl.col(name) if name in judgments.columns else defaults.get(name, pl.lit(None)))
+        .cast(kind)
+        .alias(name)
+        for name, kind in COLUMNS.items()
+    )
+
+
+def simulated_names(judgments: pl.DataFrame) -> pl.Series:
+    """The names of the simulated agents and of their families."""
+    named = judgments.select("agent", "family", "simulated").unique().filter("simulated")
+    return named["agent"].append(named["family"]).unique()
+
+
+def flag_simulated(frame: pl.DataFrame, simulated: pl.Series) -> pl.DataFrame:
+    """Adds the `simulated` column to a frame about agents, so that the label travels with the numbers."""
+    who = next((name for name in ("agent", "family") if name in frame.columns), None)
+    return frame.with_columns(simulated=pl.col(who).is_in(simulated.implode())) if who else frame
+
+
+def label_simulated(frame: pl.DataFrame, simulated: pl.Series) -> pl.DataFrame:
+    """Writes the label into the names, in every column that names an agent or a family, for display."""
+    labels = {name: shown_name(name, simulated=True) for name in simulated}
+    naming = cs.string() & cs.matches("(^|_)(agent|family)($|_)")
+    return frame.with_columns(naming.replace(labels)) if labels else frame

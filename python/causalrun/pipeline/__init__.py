@@ -1,1 +1,0 @@
-"""The stages joined up: what the commands and the Python API do."""

@@ -1,0 +1,49 @@
+"""What a run or an analysis gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from causalrun.core.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from causalrun.report.blocks import Table
+
+JUDGMENTS = "judgments.parquet"
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    frames: Mapping[str, pl.DataFrame] = field(default_factory=dict, repr=False)
+    """Every table of the analysis, by the name of its files in the folder."""
+    summary: Table | None = field(default=None, repr=False)
+    left: int = 0
+    """The calls that the next `batch` would make."""
+    stops: Mapping[str, str] = field(default_factory=dict)
+    """Why agents stopped early, and what to do, by agent."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.left
+
+    @property
+    def judgments(self) -> pl.DataFrame:
+        import polars as pl
+
+        return pl.read_parquet(self.folder / JUDGMENTS, glob=False)
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        if "metrics" not in self.frames:
+            raise InputError(f"{self.folder}: not analysed. Pass this folder to `causalrun.analyze`.")
+        return self.frames["metrics"]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
