@@ -3,45 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from random import Random
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
+from causalrun.analysis.base import HUMANS, Context, Frames
 from causalrun.core.errors import InputError
 from causalrun.core.items import Fact, Item
 from causalrun.core.settings import Settings
+from causalrun.design.reasoners import Reasoner
 
 if TYPE_CHECKING:
     import polars as pl
 
     from causalrun.report.blocks import Report
 
+__all__ = ["HUMANS", "Context", "Frames", "Reasoner", "Study"]
+
 DesignT = TypeVar("DesignT", bound=Settings)
 OptionsT = TypeVar("OptionsT", bound=Settings)
-Frames: TypeAlias = "dict[str, pl.DataFrame]"
-"""A study's results by file name. `metrics` is always among them."""
-
-HUMANS = "humans"
-
-
-class Reasoner(Settings, ABC):
-    """A simulated agent. Its fields are the `parameters` that a config can set."""
-
-    @abstractmethod
-    def answer(self, item: Item, random: Random, temperature: float | None) -> str:
-        """The text of a reply, which then goes through the same reader as a model's."""
-
-
-@dataclass(frozen=True)
-class Context(Generic[OptionsT]):
-    """What an analysis is given besides the judgments."""
-
-    options: OptionsT
-    seed: int = 0
-    progress: Callable[[int, int], None] | None = None
-    """Told the steps done and the steps in all, during long work."""
 
 
 class Study(ABC, Generic[DesignT, OptionsT]):

@@ -1,0 +1,1 @@
+"""What a study asks: its items, the factors that vary them, and the text around them."""
