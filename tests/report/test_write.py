@@ -61,15 +61,6 @@ def test_figures_keep_names_as_text(folder):
     assert {ODD_NAMES[0], *ODD_NAMES[2:4]} <= set(svg_texts(folder / "figures/scores.svg"))
 
 
-def test_only_our_own_stale_files_are_removed(tmp_path):
-    write_report(report(figure("old"), Table("old", "", SCORES), Table("edited", "", SCORES)), tmp_path)
-    shutil.copy(tmp_path / "figures/old.svg", tmp_path / "figures/mine.svg")
-    (tmp_path / "tables/edited.tex").write_text("% my changes", encoding="utf-8")
-    write_report(report(figure("new")), tmp_path)
-    names = {path.name for path in tmp_path.glob("*/*")}
-    assert names == {"new.pdf", "new.svg", "mine.svg", "summary.tex", "edited.tex"}
-
-
 def test_the_same_report_gives_the_same_bytes_and_leaves_matplotlib_as_it_was(tmp_path):
     import matplotlib
 

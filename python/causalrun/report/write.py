@@ -1,9 +1,7 @@
 """Writes a report: one offline page, and its figures and tables as files for a paper."""
 
 import base64
-import hashlib
 import io
-import json
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -13,15 +11,12 @@ from typing import NamedTuple
 import jinja2
 import matplotlib.figure
 
-from causalrun.core.files import replacing
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
 from causalrun.report.cells import format_table
 from causalrun.report.plots.canvas import STYLE
 from causalrun.report.plots.lettering import Lettering, share_font
 
-_INDEX = ".report-files"
-"""The checksum of each file that the last report wrote, which tells ours from the user's own."""
 _PIXELS_PER_INCH = 140
 
 
@@ -37,7 +32,7 @@ class _Picture(NamedTuple):
 
 
 def write_report(report: Report, folder: Path) -> None:
-    """Writes report.html, figures/NAME.pdf and .svg, and tables/NAME.tex."""
+    """Writes report.html, figures/NAME.pdf and .svg, and tables/NAME.tex. See `replacing_outputs`."""
     blocks = [report.summary, *(block for section in report.sections for block in section.blocks)]
     tables = {block.name: format_table(block) for block in blocks if isinstance(block, Table)}
     files = {f"tables/{name}.tex": latex.tabular(cells, name).encode() for name, cells in tables.items()}
@@ -56,7 +51,9 @@ def write_report(report: Report, folder: Path) -> None:
         .render(report=report, tables=tables, pictures=pictures, version=version("causalrun"))
         .encode(errors="replace")
     )
-    _replace_files(files, folder)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def _render(blocks: list[Figure]) -> dict[str, _Picture]:
@@ -82,22 +79,3 @@ def _picture(figure: matplotlib.figure.Figure) -> _Picture:
     figure.savefig(svg, format="svg", metadata={"Date": None})
     width, height = figure.get_size_inches() * _PIXELS_PER_INCH
     return _Picture(pdf.getvalue(), svg.getvalue(), round(width), round(height))
-
-
-def _replace_files(files: dict[str, bytes], folder: Path) -> None:
-    """Writes `files`, and removes those of the last report that are now stale, unless they were edited."""
-    index = folder / _INDEX
-    earlier = json.loads(index.read_bytes()) if index.exists() else {}
-    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
-        name = path.relative_to(folder).as_posix()
-        if name in earlier and name not in files and _checksum(path.read_bytes()) == earlier[name]:
-            path.unlink()
-    checksums = json.dumps({name: _checksum(content) for name, content in files.items()}).encode()
-    for name, content in (files | {_INDEX: checksums}).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(folder / name) as draft:
-            draft.write_bytes(content)
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

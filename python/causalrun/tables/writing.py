@@ -6,17 +6,13 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from causalrun.core.files import replacing
-
 
 def write_frames(frames: Mapping[str, pl.DataFrame], folder: Path) -> None:
     """Writes NAME.parquet, which is exact, and NAME.csv, which is safe to open in a spreadsheet."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, frame in frames.items():
-        with replacing(folder / f"{name}.parquet") as draft:
-            frame.write_parquet(draft)
-        with replacing(folder / f"{name}.csv") as draft:
-            spreadsheet_safe(frame).write_csv(draft)
+        frame.write_parquet(folder / f"{name}.parquet")
+        spreadsheet_safe(frame).write_csv(folder / f"{name}.csv")
 
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
