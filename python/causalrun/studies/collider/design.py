@@ -7,10 +7,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from causalrun.core.errors import suggest
+from causalrun.core.items import Item
 from causalrun.core.settings import Location, Settings, Several
+from causalrun.design import base
+from causalrun.studies.collider.columns import FACTS
 from causalrun.studies.collider.distractors import Distractor
 from causalrun.studies.collider.library import BUILT_IN, built_in, read_story
-from causalrun.studies.collider.story import Polarity, Story, Text
+from causalrun.studies.collider.story import Polarity, Story
 from causalrun.studies.collider.tasks import QUERIES, Query
 from causalrun.studies.collider.wording import Style
 
@@ -46,17 +49,33 @@ StoryEntry = Annotated[
 ]
 
 
-class Design(Settings):
+class Design(base.Design):
+    facts = FACTS
+    own_factors = ("content", "load", "style")
+    has_closing = True
+
     conditions: Conditions = Field(default_factory=Conditions)
     stories: Several[StoryEntry] = Field(default=list(BUILT_IN))
     polarities: Several[Polarity] | None = None
     tasks: Several[TaskName] | None = None
     distractor: Distractor = Field(default_factory=Distractor)
-    instructions: dict[Style, Text] = Field(default_factory=dict)
-    system: Text | None = None
     independence: bool = True
     published: Several[Location] | None = None
     """The authors' repository, or some of its prompt files, to send in place of our prompts."""
+
+    def items(self, seed: int) -> Iterator[Item]:
+        from causalrun.studies.collider.prompts import build_items
+
+        if not self.published:
+            return build_items(self, seed)
+        from causalrun.studies.collider.replication import published_items
+
+        return iter(published_items(self))
+
+    def count(self) -> int:
+        from causalrun.studies.collider.prompts import count_items
+
+        return super().count() if self.published else count_items(self)
 
     @property
     def told(self) -> list[Story]:
@@ -94,9 +113,6 @@ class Design(Settings):
         for polarity in self.polarities or ():
             if not any(polarity in story.variants for story in stories):
                 yield f"no story has the polarity {polarity}. Remove it from `polarities`."
-        for style in self.instructions:
-            if style not in self.conditions.style:
-                yield f"`instructions.{style}` reaches no prompt. Add {style} to `conditions.style`."
         if self.distractor != Distractor() and "overloaded" not in self.conditions.load:
             yield "`distractor` reaches no prompt. Add overloaded to `conditions.load`."
         if self.distractor.source in names and "story" in self.conditions.content:

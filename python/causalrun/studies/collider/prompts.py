@@ -26,7 +26,6 @@ def count_items(design: Design) -> int:
 
 def build_items(design: Design, seed: int) -> Iterator[Item]:
     conditions, queries, system = design.conditions, design.queries, design.system
-    instructions = INSTRUCTIONS | design.instructions
     for content, story in product(conditions.content, design.told):
         abstract = content == "abstract"
         for polarity in design.variants(story):
@@ -46,7 +45,10 @@ def build_items(design: Design, seed: int) -> Iterator[Item]:
                 cover = variant.cover(padding, independence=design.independence)
                 condition = f"{content}-{load}"
                 for style in conditions.style:
-                    name, closing = f"{condition}/{style}/{domain}/{polarity}/", instructions[style]
+                    name, closing = (
+                        f"{condition}/{style}/{domain}/{polarity}/",
+                        design.closing(INSTRUCTIONS[style], style),
+                    )
                     facts: dict[str, Fact] = {
                         "condition": condition,
                         "content": content,

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Number, Probability
-from causalrun.studies.base import Reasoner
+from causalrun.design.reasoners import Reasoner
 from causalrun.studies.collider.tasks import LINKS, QUERIES, Graph
 
 State: TypeAlias = tuple[int, ...]
