@@ -6,16 +6,21 @@ import polars as pl
 import pytest
 
 from causalrun.report import plots
-from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.blocks import Quote, Report, Section, Table
 from causalrun.report.write import write_report
 from tests.report.outputs import ODD_NAMES, compile_latex, opened, svg_texts
 
+PROMPT = "<think>\n  Two lines.</think>"
 SCORES = pl.DataFrame({"agent": ODD_NAMES, "score": [9.0, None, -2.0, 10.0, 0.5]})
 
 
 def report(*blocks):
     summary = Table("summary", ODD_NAMES[1], SCORES, {"score": ODD_NAMES[0]})
-    return Report(ODD_NAMES[0], summary, [Section(ODD_NAMES[0], ODD_NAMES[0], blocks)], ODD_NAMES[0])
+    sections, methods = (
+        [Section(ODD_NAMES[0], ODD_NAMES[0], blocks)],
+        [ODD_NAMES[0], Quote(PROMPT, "A prompt")],
+    )
+    return Report(ODD_NAMES[0], summary, sections, methods, findings=ODD_NAMES[:2], references=ODD_NAMES[:1])
 
 
 def figure(name):
@@ -40,6 +45,9 @@ def test_the_page_keeps_names_as_text_and_sorts_by_value(folder):
     with opened(folder) as page:
         assert page.title() == ODD_NAMES[0]
         assert page.locator("script").count() == 1
+        assert page.locator("#findings li").all_inner_texts() == ODD_NAMES[:2]
+        assert page.locator("blockquote").inner_text() == PROMPT
+        assert page.locator(".reference").inner_text() == ODD_NAMES[0]
         table = page.locator("#table-summary")
         assert table.locator("td:first-child").all_inner_texts() == ODD_NAMES
         for expected in (["10.00", "9.00", "0.50", "−2.00", "–"], ["−2.00", "0.50", "9.00", "10.00", "–"]):

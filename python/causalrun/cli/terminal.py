@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
+
+from causalrun.core.labels import printable
 
 if TYPE_CHECKING:
     from causalrun.report.blocks import Table
@@ -24,12 +27,25 @@ def console(*, stderr: bool = False) -> Console:
     return found
 
 
+def show_findings(findings: Sequence[str]) -> None:
+    """A list whose lines a terminal wraps under their first word. In a log, each finding is one line."""
+    out, grid = console(), Grid.grid(padding=(0, 1))
+    for finding in findings:
+        grid.add_row("-", Text(printable(finding), overflow="fold"))
+    if findings:
+        out.print()
+        out.print(
+            grid if out.is_terminal else "\n".join(f"- {printable(line)}" for line in findings),
+            soft_wrap=not out.is_terminal,
+        )
+
+
 def show(table: Table, most: int = MOST_ROWS) -> None:
-    """Leaves the intervals out where the terminal is too narrow for them."""
+    """Leaves out the wider intervals, and then all, where the terminal is too narrow for them."""
     from causalrun.report.cells import format_table
 
     cells, out = format_table(table, most), console()
-    for intervals in (True, False):
+    for intervals in (2, 1, 0):
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for heading, numeric in zip(cells.headings, cells.numeric, strict=True):
             grid.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
@@ -37,7 +53,8 @@ def show(table: Table, most: int = MOST_ROWS) -> None:
             grid.add_row(
                 *(
                     Text.assemble(
-                        cell.text, (f" {cell.interval}" if intervals and cell.interval else "", "dim")
+                        cell.text,
+                        *((f" {part}", "dim") for part in (cell.interval, cell.wider)[:intervals] if part),
                     )
                     for cell in row
                 )

@@ -3,15 +3,18 @@
 import math
 import re
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 import polars as pl
+import polars.selectors as cs
 
 from causalrun.core.labels import printable
 from causalrun.report.blocks import Table
 
 MOST_ROWS = 500
 MISSING = "–"
+_ENDS = (("_lo", "_hi"), ("_lo_new", "_hi_new"))
 _P_VALUE = re.compile(r"(^|_)[pq](_adjusted)?$")
 
 
@@ -20,9 +23,11 @@ class Cell(NamedTuple):
     interval: str = ""
     key: float | None = None
     """What a numeric column sorts by."""
+    wider: str = ""
+    """The interval for new materials."""
 
     def __str__(self) -> str:
-        return f"{self.text} {self.interval}" if self.interval else self.text
+        return " ".join(filter(None, [self.text, self.interval, self.wider]))
 
 
 class Cells(NamedTuple):
@@ -34,14 +39,20 @@ class Cells(NamedTuple):
 
 
 def format_table(table: Table, most: int = MOST_ROWS) -> Cells:
-    """The first `most` rows. The caption says so if there are more."""
-    frame, caption = table.frame.head(most), table.caption
-    if table.frame.height > most:
-        caption += f" The first {most:,} of {table.frame.height:,} rows are shown."
-    with_interval = [name for name in frame.columns if {f"{name}_lo", f"{name}_hi"} <= set(frame.columns)]
-    bounds = {name + end for name in with_interval for end in ("_lo", "_hi")}
-    names = [name for name in frame.columns if name not in bounds]
-    columns = [_column(frame, name, name in with_interval) for name in names]
+    """The first `most` rows, without empty rows and columns. The caption tells of rows that are left out."""
+    whole, caption = table.frame.with_columns(cs.float().fill_nan(None)), table.caption
+    bounds = {bound for name in whole.columns for ends in _ENDS for bound in _bounds(whole, name, ends)}
+    names = [name for name in whole.columns if name not in bounds]
+    frame = _filled_rows(whole, names)
+    if empty := whole.height - frame.height:
+        caption += f" Rows without values are left out ({empty:,} of {whole.height:,})."
+    if frame.height > most:
+        caption += f" The first {most:,} of {frame.height:,} rows are shown."
+    frame = frame.head(most)
+    names = [name for name in names if frame[name].count()] or names
+    columns = [_column(frame, name) for name in names]
+    if any(cell.wider for column in columns for cell in column):
+        caption += " Intervals in square brackets hold for these materials, and in round ones for new ones."
     return Cells(
         printable(caption),
         [
@@ -64,20 +75,37 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
 
 
-def _column(frame: pl.DataFrame, name: str, has_interval: bool) -> list[Cell]:
+def _bounds(frame: pl.DataFrame, name: str, ends: tuple[str, str]) -> list[str]:
+    bounds = [name + end for end in ends]
+    return bounds if all(bound in frame for bound in bounds) else []
+
+
+def _filled_rows(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Leading text only labels a row, so a row is empty if it has nothing from the first number on."""
+    if not names:
+        return frame
+    values = list(dropwhile(lambda name: not frame[name].dtype.is_numeric(), names))
+    # One missing number is a gap in a list, and its label may be what the table is there to show.
+    filled = frame.filter(pl.any_horizontal(cs.by_name(values if len(values) > 1 else names).is_not_null()))
+    return filled if filled.height else frame
+
+
+def _column(frame: pl.DataFrame, name: str) -> list[Cell]:
     values = frame[name]
     if not values.dtype.is_numeric():
         return [Cell(_word(value)) for value in values]
-    show = _formatter(values, has_interval)
-    intervals = [""] * len(values)
-    if has_interval:
-        intervals = [
-            "" if low is None or high is None else f"[{show(low)}, {show(high)}]"
-            for low, high in frame.select(f"{name}_lo", f"{name}_hi").fill_nan(None).iter_rows()
-        ]
+    narrow, wide = (_bounds(frame, name, ends) for ends in _ENDS)
+    show = _formatter(values, bool(narrow or wide))
+
+    def intervals(bounds: list[str], form: str) -> list[str]:
+        rows = zip(*(frame[bound] for bound in bounds), strict=True) if bounds else [(None,)] * len(values)
+        return ["" if None in row else form.format(*map(show, row)) for row in rows]
+
     return [
-        Cell(MISSING) if value is None else Cell(show(value), interval, value)
-        for value, interval in zip(values.cast(pl.Float64).fill_nan(None), intervals, strict=True)
+        Cell(MISSING) if value is None else Cell(show(value), interval, value, wider)
+        for value, interval, wider in zip(
+            values.cast(pl.Float64), intervals(narrow, "[{}, {}]"), intervals(wide, "({}, {})"), strict=True
+        )
     ]
 
 

@@ -33,7 +33,7 @@ class _Picture(NamedTuple):
 
 def write_report(report: Report, folder: Path) -> None:
     """Writes report.html, figures/NAME.pdf and .svg, and tables/NAME.tex. See `replacing_outputs`."""
-    blocks = [report.summary, *(block for section in report.sections for block in section.blocks)]
+    blocks = report.blocks
     tables = {block.name: format_table(block) for block in blocks if isinstance(block, Table)}
     files = {f"tables/{name}.tex": latex.tabular(cells, name).encode() for name, cells in tables.items()}
     pictures = _render([block for block in blocks if isinstance(block, Figure)])
