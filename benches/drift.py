@@ -12,11 +12,11 @@ import polars as pl
 from measure import print_table
 
 import causalrun
+from causalrun.analysis.base import Context
 from causalrun.analysis.drift import ALL, changes
 from causalrun.run.compare import ALPHA, units
 from causalrun.run.sources import load_source
 from causalrun.studies import NAMES
-from causalrun.studies.base import Context
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 

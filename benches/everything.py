@@ -61,7 +61,7 @@ STAGES = """
 import polars as pl
 from causalrun.config.plan import load_plan
 from causalrun.report.write import write_report
-from causalrun.studies.base import Context
+from causalrun.analysis.base import Context
 from causalrun.studies.collider import STUDY, measures, people, statistics
 judgments, context = pl.read_parquet("runs/collider/c/judgments.parquet"), Context(STUDY.options())
 baseline = people.people(judgments)

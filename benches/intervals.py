@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from measure import print_table
 
-from causalrun.studies.base import Context
+from causalrun.analysis.base import Context
 from causalrun.studies.collider.measures import measure
 from causalrun.studies.collider.options import Options
 from tests.fitting.agents import people, simulate

@@ -31,8 +31,8 @@ CASES = {
 def run(agents, options):
     import numpy as np
 
+    from causalrun.analysis.base import Context
     from causalrun.core.judgments import conform
-    from causalrun.studies.base import Context
     from causalrun.studies.collider import measures
     from causalrun.studies.collider.options import Options
     from causalrun.studies.collider.people import people

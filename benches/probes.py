@@ -17,9 +17,9 @@ from measure import CAUSALRUN, measure, print_table, write_config
 from server import serve
 
 import causalrun
+from causalrun.analysis.base import Context
 from causalrun.report.write import write_report
 from causalrun.studies import find_study
-from causalrun.studies.base import Context
 from causalrun.tables.writing import write_frames
 
 

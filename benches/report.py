@@ -10,8 +10,8 @@ import polars as pl
 from measure import print_table
 from scipy.stats import mannwhitneyu
 
+from causalrun.analysis.base import Context
 from causalrun.report.write import write_report
-from causalrun.studies.base import Context
 from causalrun.studies.collider import STUDY, measures, statistics
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.people import people

@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 import causalrun
+from causalrun.analysis.base import Context
 from causalrun.core.yaml import read_yaml
 from causalrun.report.blocks import Figure
 from causalrun.studies import find_study
-from causalrun.studies.base import Context
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SMALLER = {"chains": {"shots": [0, 4]}, "discovery": {"graphs": ["health"]}, "strength": {"repeats": 30}}

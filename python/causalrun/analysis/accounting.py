@@ -1,10 +1,13 @@
 """The report's account of every row: how it ended, what it used, and samples of what could not be read."""
 
+from typing import Any
+
 import polars as pl
 
+from causalrun.analysis.base import Analysis, Context, Frames
 from causalrun.core.judgments import ANSWERED, STATUSES
 from causalrun.core.labels import shown_cost
-from causalrun.report.blocks import Section, Table
+from causalrun.report.blocks import Report, Section, Table
 
 SAMPLES_EACH = 2
 MOST_SAMPLES = 30
@@ -24,15 +27,26 @@ def with_shown_costs(agents: pl.DataFrame) -> pl.DataFrame:
     return agents.with_columns(cost=pl.Series(costs, dtype=pl.String)).drop("simulated")
 
 
-def accounting(judgments: pl.DataFrame) -> Section:
-    counts = count_statuses(judgments)
-    rows, answered = counts["rows"].sum(), counts["answered"].sum()
-    others = [f"{count:,} {status}" for status in STATUSES[1:] if (count := counts[status].sum())]
-    lead = f"All {rows:,} rows hold an answer."
+def describe_statuses(judgments: pl.DataFrame) -> str:
+    counts = dict(judgments["status"].value_counts().rows())
+    others = [f"{counts[status]:,} {status}" for status in STATUSES[1:] if status in counts]
+    lead = f"All {len(judgments):,} rows hold an answer."
     if others:
-        lead = f"{answered:,} of {rows:,} rows hold an answer; the rest are {', '.join(others)}."
-    tables = [Table("statuses", "Rows by status.", counts), _usage(judgments), _samples(judgments)]
-    return Section("What became of each prompt?", lead, [table for table in tables if len(table.frame)])
+        answered = counts.get("answered", 0)
+        lead = f"{answered:,} of {len(judgments):,} rows hold an answer; the rest are {', '.join(others)}."
+    if "clarified" in judgments.columns and (again := judgments["clarified"].sum()):
+        lead += f" {again:,} were asked once more, for the answer alone."
+    return lead
+
+
+def _report(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
+    tables = [
+        Table("statuses", "Rows by status.", count_statuses(judgments)),
+        _usage(judgments),
+        _samples(judgments),
+    ]
+    shown = [table for table in tables if len(table.frame)]
+    return Report(sections=[Section("What became of each prompt?", describe_statuses(judgments), shown)])
 
 
 def _usage(judgments: pl.DataFrame) -> Table:
@@ -55,3 +69,6 @@ def _samples(judgments: pl.DataFrame) -> Table:
         .sort("status", "agent")
     )
     return Table("unread", "Samples of the replies that gave no answer.", samples, {"excerpt": "Reply"})
+
+
+ANALYSIS = Analysis(report=_report, knows_factors=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar
 
 from pydantic import Field
 
 from causalrun.core.codebook import Codebook
-from causalrun.core.settings import Settings, Several
+from causalrun.core.settings import Number, Settings, Several
 
 if TYPE_CHECKING:
     import polars as pl
@@ -91,7 +91,30 @@ class Analysis:
     report: Callable[[Frames, pl.DataFrame, Context[Any]], Report] | None = None
     knows_factors: bool = False
 
+    @classmethod
+    def in_package(cls, package: str, *, knows_factors: bool = False) -> Analysis:
+        """From `analyze` and `units` in a package's `analysis.py`, and `build` in its `report.py`."""
+        return cls(
+            tables=deferred(f"{package}.analysis:analyze"),
+            units=deferred(f"{package}.analysis:units"),
+            report=deferred(f"{package}.report:build"),
+            knows_factors=knows_factors,
+        )
+
 
 def deferred(target: str) -> Callable[..., Any]:
     """The function `module:name`, imported when first called, so that no call to a model waits for polars."""
     return lambda *arguments: resolve_name(target)(*arguments)
+
+
+class ScoreOptions(Options):
+    tolerance: Annotated[Number, Field(ge=0)] | None = None
+    """How far a number may lie from the gold value and still be right."""
+
+
+ACCURACY = Analysis(
+    tables=deferred("causalrun.analysis.scores:analyze"),
+    units=deferred("causalrun.analysis.scores:units"),
+    report=deferred("causalrun.analysis.scores:build"),
+)
+"""For any study: accuracy if its items have the fact `gold`, and otherwise a summary of the answers."""

@@ -19,7 +19,7 @@ def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...])
     Several SOURCES of one study are analysed together. Nothing is sent.
     """
     from causalrun.cli.display import Display
-    from causalrun.cli.terminal import show
+    from causalrun.cli.terminal import show, show_findings
     from causalrun.core.yaml import parse_yaml
     from causalrun.run.analysis import analyze
 
@@ -30,6 +30,7 @@ def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...])
             raise InputError(f"--set {pair}: has no value. Write it as KEY=VALUE.")
         settings[key.strip()] = parse_yaml(value.encode(), f"--set {key}")
     results = analyze(sources, Display(), out=out, settings=settings)
+    show_findings(results.findings)
     if results.summary:
         show(results.summary)
     click.echo(f"Report: {results.report}")

@@ -17,9 +17,9 @@ _CHUNK = 20_000
 def prompts(config: Path | Mapping[str, Any]) -> pl.DataFrame:
     """A row for each item: its id, its facts, the system prompt and the prompt."""
     plan = load_plan(config, need_keys=False)
-    facts = plan.study.facts
+    facts = plan.codebook.facts
     schema = {"item": str, **facts, "system_prompt": str, "prompt": str}
-    items = plan.study.items(plan.design, plan.run.seed)
+    items = plan.items()
     rows = ((item.id, *map(item.facts.get, facts), item.system, item.prompt) for item in items)
     pieces = iter(lambda: list(islice(rows, _CHUNK)), [])
     return pl.concat(pl.DataFrame(piece, schema, orient="row") for piece in pieces)

@@ -1,6 +1,6 @@
 """The base of all settings, and their check, which reports every mistake at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, KeysView, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
@@ -27,7 +27,14 @@ Place: TypeAlias = tuple[str | int, ...]
 class Settings(BaseModel):
     """Frozen, with no unknown keys. A validator reports a mistake by raising ValueError with the remedy."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, serialize_by_alias=True
+    )
+
+    @classmethod
+    def known_keys(cls) -> KeysView[str]:
+        """The fields as a config spells them."""
+        return dict.fromkeys(field.alias or name for name, field in cls.model_fields.items()).keys()
 
     @classmethod
     def accepts(cls, data: object) -> bool:
@@ -50,7 +57,7 @@ class Settings(BaseModel):
     def _with_suggestion(cls, detail: ErrorDetails) -> InitErrorDetails:
         kind, message = detail["type"], detail["msg"]
         if kind == "extra_forbidden":
-            kind, message = "unknown_key", f"unknown key. {suggest(detail['loc'][-1], cls.model_fields)}"
+            kind, message = "unknown_key", f"unknown key. {suggest(detail['loc'][-1], cls.known_keys())}"
         problem = PydanticCustomError(kind, "{message}", {"message": message})
         return {"type": problem, "loc": detail["loc"], "input": detail["input"]}
 
@@ -58,6 +65,10 @@ class Settings(BaseModel):
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / path.expanduser()).resolve()
+
+
+def listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -78,7 +89,7 @@ Location = Annotated[Path, AfterValidator(_beside_config)]
 
 Several = Annotated[
     list[T],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    BeforeValidator(listed),
     Field(min_length=1, max_length=1000),
     AfterValidator(_distinct),
 ]

@@ -115,7 +115,17 @@ class Design(Settings, ABC):
             for style in self.instructions
             if style not in styles
         ]
+        if self.template and not self._frames_prompt(self.template):
+            problems.append(f"`template` needs {{{PROMPT}}} once, where the study's own text goes. Add it.")
         problems += factor_problems(self.factors, self.sampled, self.columns())
         if problems:
             raise ValueError(" ".join(problems))
         return self
+
+    def _frames_prompt(self, template: str) -> bool:
+        """The place of the prompt may also be given by every level of a factor."""
+        places = template.count(f"{{{PROMPT}}}")
+        for name, levels in self.factors.items():
+            counts = {text.count(f"{{{PROMPT}}}") * template.count(f"{{{name}}}") for text in levels.values()}
+            places += counts.pop() if len(counts) == 1 else 2
+        return places == 1

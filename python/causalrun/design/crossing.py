@@ -36,7 +36,7 @@ def codebook(design: Design, seed: int = 0, turns: int = 1) -> Codebook:
             for name, levels in (design.own_levels() | added).items()
             if name not in design.sampled
         },
-        sampled=design.sampled,
+        sampled={name: added[name] for name in design.sampled},
         added=list(added),
         inert=inert,
         details=design.details(),
@@ -48,9 +48,7 @@ def _items_at(design: Design, levels: Mapping[str, str], seed: int) -> Iterator[
         design = fill_all(design, level_texts(design.factors, levels))
     system, suffix = design.system or None, level_suffix(levels)
     closings = {} if design.has_closing else design.instructions
-    before, found, after = (design.template or f"{{{PROMPT}}}").partition(f"{{{PROMPT}}}")
-    if not found or found in after:
-        raise InputError(f"template: it needs {{{PROMPT}}} once, where the study's own text goes.")
+    before, _, after = (design.template or f"{{{PROMPT}}}").partition(f"{{{PROMPT}}}")
     if not (system or closings or before or after or levels):
         yield from design.items(seed)
         return

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 from pydantic import PrivateAttr, SerializeAsAny
 
+from causalrun.answers.base import AnswerType
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability, Settings
 
@@ -23,6 +24,18 @@ class Reasoner(Settings, ABC):
     >>> Stubborn(rating=80).answer(Item("any", "How likely is it?", {}), Random(0), None)
     '80'
     """
+
+    _reader: AnswerType | None = PrivateAttr(default=None)
+
+    @property
+    def reader(self) -> AnswerType:
+        """The answer type of the study being run, whose `write` gives a reply for any judgment."""
+        assert self._reader, "a reasoner gets its answer type from `using`"
+        return self._reader
+
+    def using(self, reader: AnswerType) -> Self:
+        self._reader = reader
+        return self
 
     @abstractmethod
     def answer(self, item: Item, random: Random, temperature: float | None) -> str:
@@ -43,7 +56,7 @@ class Conditional(Reasoner):
             changes: dict[str, Any] = {}
             for by_level, level in zip(self.when.values(), levels, strict=True):
                 changes |= by_level.get(level, {})
-            self._variants[levels] = varied(self.usual, changes)
+            self._variants[levels] = varied(self.usual, changes).using(self.reader)
         return self._variants[levels].answer(item, random, temperature)
 
 

@@ -28,7 +28,7 @@ def fill_all(settings: T, values: Mapping[str, str]) -> T:
             # Built anew and not copied, so that nothing cached from the unfilled text is kept.
             found = found.model_construct(found.model_fields_set, **filled)
     elif isinstance(found, dict):
-        found = {key: fill_all(value, values) for key, value in found.items()}
+        found = {fill_all(key, values): fill_all(value, values) for key, value in found.items()}
     elif type(found) in (list, tuple):
         found = type(found)(fill_all(value, values) for value in found)
     result: T = found

@@ -1,4 +1,4 @@
-"""From judgments to metrics and the report."""
+"""From judgments to the tables and the report in a folder."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,16 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from causalrun.analysis.accounting import accounting
+from causalrun.analysis.accounting import describe_statuses
 from causalrun.core.errors import InputError
-from causalrun.core.files import replacing
 from causalrun.core.judgments import flag_simulated, label_simulated, simulated_names
-from causalrun.core.settings import Settings
-from causalrun.report.blocks import Table
+from causalrun.report.outputs import replacing_outputs
 from causalrun.run.observer import Observer
 from causalrun.run.results import JUDGMENTS, Results
-from causalrun.run.sources import combine, load_source
-from causalrun.studies.base import Context, Frames, Study
+from causalrun.run.sources import Source, load_sources
 from causalrun.tables.writing import write_frames
 
 
@@ -31,37 +28,19 @@ def analyze(
     if not sources:
         raise InputError("Nothing to analyse. Name a run folder, a table or a study's published data.")
     with observer.stage("Reading replies"):
-        loaded = [load_source(source, settings) for source in sources]
-        first, judgments = loaded[0], combine(loaded)
-    tables = (not isinstance(source, Path) or source.is_file() for source in sources)
-    first.study.check(first.options, imported=any(tables))
-    if out is None:
-        alone = len(sources) == 1 and first.manifest
-        out = (
-            sources[0]
-            if alone and isinstance(sources[0], Path)
-            else Path("runs", f"{Path(first.name).stem}-analysis")
-        )
-    for source in sources:
-        if isinstance(source, Path) and source.resolve() == (out / JUDGMENTS).resolve():
-            raise InputError(f"{source}: the analysis would overwrite it. Name another folder with --out.")
-    out.mkdir(parents=True, exist_ok=True)
-    with replacing(out / JUDGMENTS) as draft:
-        judgments.write_parquet(draft)
-    return Results(out, *analyze_judgments(first.study, judgments, first.options, first.seed, out, observer))
+        source = load_sources(sources, settings or {})
+    paths = [path for path in sources if isinstance(path, Path)]
+    out = out or (paths[0] if source.manifest else Path("runs", f"{Path(source.name).stem}-analysis"))
+    with replacing_outputs(out, inputs=paths, note=observer.note) as staging:
+        source.judgments.write_parquet(staging / JUDGMENTS)
+        return replace(write_results(source, staging, observer), folder=out)
 
 
-def analyze_judgments(
-    study: Study[Any, Any],
-    judgments: pl.DataFrame,
-    options: Settings,
-    seed: int,
-    folder: Path,
-    observer: Observer,
-) -> tuple[Frames, Table]:
-    """Writes the tables and the report, and returns the tables and the summary."""
+def write_results(source: Source, folder: Path, observer: Observer) -> Results:
+    """Writes the study's tables and its report."""
+    study, judgments = source.study, source.judgments
     with observer.stage("Analysing") as progress:
-        frames = study.analyze(judgments, Context(options, seed, progress))
+        frames = study.analyze(judgments, replace(source.context, progress=progress))
         simulated = simulated_names(judgments)
         frames = {name: flag_simulated(frame, simulated) for name, frame in frames.items()}
         write_frames(frames, folder)
@@ -70,8 +49,19 @@ def analyze_judgments(
         from causalrun.report.write import write_report
 
         shown = {name: label_simulated(frame, simulated) for name, frame in frames.items()}
-        judgments = label_simulated(judgments, simulated)
-        report = study.report(shown, judgments, Context(options, seed))
-        account = accounting(judgments)
-        write_report(replace(report, sections=[*report.sections, account]), folder)
-    return frames, replace(report.summary, caption=f"{report.summary.caption} {account.lead}")
+        report = study.report(shown, label_simulated(judgments, simulated), source.context)
+        write_report(report, folder)
+    summary = report.summary
+    if summary:
+        summary = replace(summary, caption=f"{summary.caption} {describe_statuses(judgments)}")
+    return Results(folder, frames, summary, findings=report.findings)
+
+
+def analyze_judgments(
+    study: Any, judgments: Any, options: Any, seed: int, folder: Path, observer: Any
+) -> Any:
+    """For the runner, until it calls `write_results`."""
+    from causalrun.analysis.base import Context
+
+    results = write_results(Source("", study, Context(options, seed), judgments), folder, observer)
+    return results.frames, results.summary

@@ -9,14 +9,13 @@ from typing import Literal
 import polars as pl
 
 from causalrun.analysis import drift, drift_report
+from causalrun.analysis.base import HUMANS, Context, Options
 from causalrun.core.errors import InputError, suggest
 from causalrun.core.judgments import ANSWERED, flag_simulated, label_simulated, simulated_names
 from causalrun.core.labels import shown_name
-from causalrun.core.settings import Settings
 from causalrun.report.blocks import Table
 from causalrun.run.sources import Source, load_source
 from causalrun.run.store.manifest import is_run
-from causalrun.studies.base import HUMANS, Context
 from causalrun.tables.writing import write_frames
 
 ALPHA = 0.01
@@ -66,8 +65,8 @@ def compare(
     first, *later = sources
     pairs = list(pairwise(sources)) if against == "previous" else [(first, name) for name in later]
     # One analysis for all, or a change of settings would pass for a change in the model.
-    context = Context(sources[first].options, sources[first].seed)
-    sources[first].study.check(context.options)
+    context = sources[first].context
+    context.options.check()
     values = pl.concat(
         units(source, context).with_columns(run=pl.lit(name)) for name, source in sources.items()
     )
@@ -112,7 +111,7 @@ def _load(paths: Sequence[Path]) -> dict[str, Source]:
     return sources
 
 
-def units(source: Source, context: Context[Settings]) -> pl.DataFrame:
+def units(source: Source, context: Context[Options]) -> pl.DataFrame:
     """The study's measures, and the share of replies that gave an answer, which any study can lose."""
     columns = [*drift.MEASURE, "unit", "value"]
     answered = (
@@ -152,7 +151,7 @@ def _differences(old: Source, new: Source) -> Iterator[str]:
             yield f"the settings of {name} changed: {'; '.join(changed)}."
     if old.manifest and new.manifest and old.manifest.prompts != new.manifest.prompts:
         yield "the prompts changed, so a change may be due to the questions."
-    if old.options != new.options:
+    if old.context.options != new.context.options:
         yield "the analysis settings differ. Each run is read by its own, and measured by the first run's."
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,8 @@ class Results:
     """The calls that the next `batch` would make."""
     stops: Mapping[str, str] = field(default_factory=dict)
     """Why agents stopped early, and what to do, by agent."""
+    findings: Sequence[str] = field(default=(), repr=False)
+    """The sentences that open the report."""
 
     @property
     def complete(self) -> bool:

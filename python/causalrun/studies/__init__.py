@@ -1,13 +1,5 @@
-"""The studies. Each is a folder whose `STUDY` answers the questions in `base.py`."""
+"""The built-in studies. Each puts together a design, an answer type and analyses, as `base.py` describes."""
 
-from importlib import import_module
-from typing import Any
-
-from causalrun.studies.base import Study
-
-NAMES = ("collider", "chains", "discovery", "strength", "switching")
-
-
-def find_study(name: str) -> Study[Any, Any]:
-    study: Study[Any, Any] = import_module(f"{__name__}.{name}").STUDY
-    return study
+BUILT_IN = {
+    name: f"{__name__}.{name}:STUDY" for name in ("collider", "chains", "discovery", "strength", "switching")
+}

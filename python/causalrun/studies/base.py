@@ -1,16 +1,18 @@
-"""The questions that every study answers. Nothing else in the program knows one study from another."""
+"""A study is a design, an answer type and analyses. Nothing else in the program knows one from another."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from causalrun.analysis.base import HUMANS, Context, Frames
-from causalrun.core.errors import InputError
-from causalrun.core.items import Fact, Item
-from causalrun.core.settings import Settings
+from causalrun.analysis.base import Analysis, Context, Frames, Options
+from causalrun.answers.base import AnswerType
+from causalrun.core.codebook import Codebook
+from causalrun.design import crossing
+from causalrun.design.base import Design
 from causalrun.design.reasoners import Reasoner
 
 if TYPE_CHECKING:
@@ -18,68 +20,98 @@ if TYPE_CHECKING:
 
     from causalrun.report.blocks import Report
 
-__all__ = ["HUMANS", "Context", "Frames", "Reasoner", "Study"]
 
-DesignT = TypeVar("DesignT", bound=Settings)
-OptionsT = TypeVar("OptionsT", bound=Settings)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study:
+    """An experiment: what to ask, how to read the replies, and what to compute from them.
 
+    Parameters
+    ----------
+    name : str
+        What `study:` calls it.
+    design : Design subclass
+        The study's top-level config keys, and the items that they give.
+    answer : AnswerType, or a function of (codebook, options) that gives one
+    analyses : list of Analysis
+        One of them gives the table `metrics`. Contrasts between the levels of factors, changes between
+        turns and the account of every call are added to any study.
+    options : Options subclass
+        The keys under `analysis:`.
+    reasoners : dict of Reasoner
+        Simulated agents, by the name that `model:` gives.
+    published : function of (folder, options), optional
+        Gives judgments from the authors' data as they ship it, or None if the folder holds none of it.
+    imported : function of (file or frame, options), optional
+        Gives judgments from a user's own table.
 
-class Study(ABC, Generic[DesignT, OptionsT]):
-    design: type[DesignT]
-    """The study's own top-level config keys: what to ask."""
-    options: type[OptionsT]
-    """The keys under `analysis:`: how to read and analyse. Changing them never costs a call."""
-    reasoners: ClassVar[Mapping[str, Reasoner]]
-    """Simulated agents, by the name that `model:` gives."""
-    facts: ClassVar[Mapping[str, type]]
-    """The keys of each item's facts, and whether they hold str, int, float or bool."""
-    answers: ClassVar[Mapping[str, type]]
-    """The columns that `read` fills, `judgment` first."""
+    Examples
+    --------
+    >>> import causalrun
+    >>> class Sums(causalrun.Design):
+    ...     facts = {"gold": float}
+    ...     def items(self, seed):
+    ...         for n in range(1, 9):
+    ...             yield causalrun.Item(f"sum/{n}", f"What is {n} + {n}?", {"gold": 2 * n})
+    >>> sums = Study(name="sums", design=Sums, answer=causalrun.Number(), analyses=[causalrun.ACCURACY])
+    >>> async def four(messages):
+    ...     return "It is 4."
+    >>> config = {"study": sums, "agents": [{"provider": four, "model": "any"}]}
+    >>> causalrun.batch(config, out="runs/sums", quiet=True).metrics["accuracy"].item()
+    0.125
+    """
 
-    @abstractmethod
-    def count(self, design: DesignT) -> int:
-        """How many items there are, without building them. Raises InputError if the design cannot work."""
+    name: str
+    design: type[Design]
+    answer: AnswerType | Callable[[Codebook, Any], AnswerType]
+    analyses: Sequence[Analysis]
+    options: type[Options] = Options
+    reasoners: Mapping[str, Reasoner] = field(default_factory=dict)
+    published: Callable[[Path, Any], pl.DataFrame | None] | None = None
+    imported: Callable[[Path | pl.DataFrame, Any], pl.DataFrame] | None = None
 
-    @abstractmethod
-    def items(self, design: DesignT, seed: int) -> Iterator[Item]:
-        """Every item, lazily, with those that share a prefix next to each other."""
+    def __class_getitem__(cls, _: object) -> Any:
+        return cls
 
-    @abstractmethod
-    def read(self, text: str, facts: Mapping[str, Fact], options: OptionsT) -> tuple[Fact, ...] | None:
-        """A complete reply's values for `answers`, or None where it is in any doubt."""
+    def reader(self, codebook: Codebook, options: Options) -> AnswerType:
+        return self.answer if isinstance(self.answer, AnswerType) else self.answer(codebook, options)
 
-    def read_truncated(
-        self, text: str, facts: Mapping[str, Fact], options: OptionsT
-    ) -> tuple[Fact, ...] | None:
-        """The same for a reply that hit the token cap, only where what was cut off cannot matter."""
-        return None
+    def codebook_of(self, config: Mapping[str, Any]) -> Codebook:
+        """For a run that stored its config and no codebook."""
+        given = {key: config[key] for key in self.design.known_keys() & config.keys()}
+        return crossing.codebook(self.design.model_validate(given))
 
-    def check(self, options: OptionsT, *, imported: bool = False) -> None:
-        """Raises InputError for what would stop the analysis, before any money is spent.
+    def analyze(self, judgments: pl.DataFrame, context: Context[Any]) -> Frames:
+        from causalrun.analysis import common
 
-        `imported` tells whether a user's own table is among the sources.
-        """
+        return common.tables(self.analyses, judgments, context)
 
-    @abstractmethod
-    def analyze(self, judgments: pl.DataFrame, context: Context[OptionsT]) -> Frames:
-        """Metrics from judgments of any status. Too few answers give nulls and a reason, never an error."""
+    def units(self, judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+        from causalrun.analysis import levels
 
-    @abstractmethod
-    def report(self, frames: Frames, judgments: pl.DataFrame, context: Context[OptionsT]) -> Report:
-        """What to show. Simulated agents arrive with their label already in their names."""
+        return levels.units(self.analyses, judgments, context)
 
-    @abstractmethod
-    def units(self, judgments: pl.DataFrame, context: Context[OptionsT]) -> pl.DataFrame:
-        """Each headline measure as a mean of independent units, for paired comparisons of runs.
+    def report(self, frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
+        """Simulated agents arrive with their label already in their names."""
+        from causalrun.analysis import common
 
-        Columns: `agent`, `cell` (text), `measure`, `unit` (text) and `value`. A measure that is no
-        plain mean gives jackknife pseudo-values, centred on its estimate.
-        """
+        return common.report(self.name, self.analyses, frames, judgments, context)
 
-    def published(self, folder: Path, options: OptionsT) -> pl.DataFrame | None:
-        """Judgments from the authors' data as they ship it, or None if `folder` holds none of it."""
-        return None
+    # For the runner, until it takes these from the plan.
+    def items(self, design: Design, seed: int) -> Any:
+        return crossing.items(design, seed)
 
-    def imported(self, source: Path | pl.DataFrame, options: OptionsT) -> pl.DataFrame:
-        """Judgments from a user's own table."""
-        raise InputError("Only the collider study reads a table of judgments. Name a run folder instead.")
+    @property
+    def facts(self) -> Any:
+        return self.design.facts
+
+    @property
+    def answers(self) -> Any:
+        return self.reader(Codebook(), self.options()).columns
+
+    @cached_property
+    def read(self) -> Any:
+        reader = cache(lambda options: self.reader(Codebook(), self.options.model_validate_json(options)))
+        return lambda text, facts, options: reader(options.model_dump_json()).read(text, facts)
+
+    def read_truncated(self, text: str, facts: Any, options: Any) -> Any:
+        return self.reader(Codebook(), options).read_truncated(text, facts)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from causalrun.analysis.base import Context
 from causalrun.core.errors import InputError
-from causalrun.studies.base import Context
 from causalrun.studies.chains import STUDY, Options
 from causalrun.studies.chains.design import Design
 

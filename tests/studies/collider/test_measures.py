@@ -4,10 +4,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import stats
 
+from causalrun.analysis.base import Context
 from causalrun.core.judgments import conform
 from causalrun.fitting import MODELS, TASKS
 from causalrun.fitting.cells import Method, estimate
-from causalrun.studies.base import Context
 from causalrun.studies.collider.cells import CELL, group, trials
 from causalrun.studies.collider.measures import measure, units
 from causalrun.studies.collider.options import Options

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from causalrun.analysis.base import Context
 from causalrun.core.errors import InputError
-from causalrun.studies.base import Context
 from causalrun.studies.collider import STUDY, Options
 from causalrun.studies.collider.people import SCORES, baseline, people, shipped, with_baseline
 from causalrun.studies.collider.recompute import scores

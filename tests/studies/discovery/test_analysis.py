@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from causalrun.analysis.base import Context
 from causalrun.core.judgments import conform
-from causalrun.studies.base import Context
 from causalrun.studies.discovery import STUDY, Options
 from causalrun.studies.discovery.design import DIRECTED, Design
 

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 import scipy.stats
 
+from causalrun.analysis.base import Context
 from causalrun.core.judgments import conform
-from causalrun.studies.base import Context
 from causalrun.studies.strength import STUDY, Options
 
 CONTEXT = Context(Options())

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
+from causalrun.analysis.base import Context
 from causalrun.core.errors import InputError
-from causalrun.studies.base import Context
 from causalrun.studies.strength import STUDY, Options
 from causalrun.studies.strength.analysis import PAPER_RANGE, published_people
 

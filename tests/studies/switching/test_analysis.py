@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import causalrun
-from causalrun.studies.base import Context
+from causalrun.analysis.base import Context
 from causalrun.studies.switching import STUDY, Options
 
 

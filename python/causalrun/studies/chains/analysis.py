@@ -1,10 +1,12 @@
 """Accuracy overall, by chain length, and by what makes a question hard."""
 
+from typing import Any
+
 import polars as pl
 
-from causalrun.analysis.accuracy import CORRECT, accuracy_units, score
+from causalrun.analysis.accuracy import CORRECT, mean_units, score
+from causalrun.analysis.base import Context, Frames
 from causalrun.core.judgments import ANSWERED
-from causalrun.studies.base import Frames
 
 CELL = ["agent", "layout", "shots"]
 
@@ -26,7 +28,7 @@ _GROUP = (
 """The authors' three groups of their 20 questions."""
 
 
-def analyze(judgments: pl.DataFrame) -> Frames:
+def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     def in_order(frame: pl.DataFrame, *keys: str) -> pl.DataFrame:
         return frame.sort(pl.col("agent").cast(agents), *CELL[1:], *keys, maintain_order=True)
 
@@ -65,5 +67,6 @@ def _groups(published: pl.DataFrame) -> pl.DataFrame:
     return wide.join(solved, CELL, how="left")
 
 
-def units(judgments: pl.DataFrame) -> pl.DataFrame:
-    return accuracy_units(judgments, pl.format("{}, {}-shot", "layout", "shots"))
+def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+    values = mean_units(judgments, CELL[1:], {"accuracy": CORRECT})
+    return values.with_columns(cell=pl.format("{}, {}-shot", "layout", "shots"))

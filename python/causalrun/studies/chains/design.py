@@ -1,13 +1,14 @@
 """Which puzzles to ask, and with how many worked examples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from causalrun.core.items import Item
-from causalrun.core.settings import Count, Settings, Several, Whole
+from causalrun.core.settings import Count, Several, Whole
+from causalrun.design import base
 from causalrun.studies.chains.puzzles import Puzzle, ask, generate, published_layout, spell
 
 MAX_LENGTH = 1_000
@@ -29,7 +30,20 @@ _WORKED = [
 ]
 
 
-class Design(Settings):
+class Design(base.Design):
+    facts: ClassVar[Mapping[str, type]] = {
+        "layout": str,
+        **dict.fromkeys(["shots", "length", "distance"], int),
+        "query": str,
+        "shuffled": bool,
+        "renamed": bool,
+        "cause": str,
+        "effect": str,
+        "gold": bool,
+    }
+    own_factors = ("shots",)
+    has_closing = True
+
     layout: Several[Literal["generated", "published"]] = Field(default=["generated"])
     shots: Several[Annotated[Whole, Field(ge=0, le=len(_EXAMPLES))]] = Field(default=[0])
     lengths: Several[Annotated[Whole, Field(ge=2, le=MAX_LENGTH)]] = Field(default=list(range(2, 11)))
@@ -62,19 +76,23 @@ class Design(Settings):
         return len(self.shots) * sum(sizes[layout] for layout in self.layout)
 
     def items(self, seed: int) -> Iterator[Item]:
+        closing = self.closing("")
         for shots in self.shots:
             examples = "".join(_WORKED[:shots])
             if "published" in self.layout:
                 for index, puzzle in enumerate(published_layout()):
-                    yield to_item(puzzle, "published", f"{index}", shots, examples)
+                    yield to_item(puzzle, "published", f"{index}", shots, examples, closing)
             if "generated" in self.layout:
                 for length in self.lengths:
                     for index, puzzle in enumerate(islice(generate(length, seed), self.items_per_length)):
-                        yield to_item(puzzle, "generated", f"{length}.{index}", shots, examples)
+                        yield to_item(puzzle, "generated", f"{length}.{index}", shots, examples, closing)
 
 
-def to_item(puzzle: Puzzle, layout: str, number: str, shots: int, examples: str = "") -> Item:
+def to_item(
+    puzzle: Puzzle, layout: str, number: str, shots: int, examples: str = "", closing: str = ""
+) -> Item:
     facts = puzzle.facts()
     facts["layout"], facts["shots"] = layout, shots
-    prompt = f"{examples}Q: {puzzle.question()}\nA:" if shots else puzzle.question()
+    question = f"{puzzle.question()} {closing}" if closing else puzzle.question()
+    prompt = f"{examples}Q: {question}\nA:" if shots else question
     return Item(f"{layout}/{number}/{shots}-shot", prompt, facts, shared=len(examples))

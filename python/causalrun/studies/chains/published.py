@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
+from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
 from causalrun.core.items import Item
+from causalrun.core.judgments import conform, excerpt
 from causalrun.core.settings import locate
-from causalrun.studies.chains.design import to_item
+from causalrun.studies.chains import STUDY, Options
+from causalrun.studies.chains.design import Design, to_item
 from causalrun.studies.chains.puzzles import Puzzle
 
 MAX_BYTES = 50_000_000
@@ -29,7 +33,20 @@ class _Dataset(BaseModel):
     queries: list[_Query] = Field(min_length=1)
 
 
-def find_files(folder: Path) -> list[Path]:
+def read_published(folder: Path, options: Options) -> pl.DataFrame | None:
+    reader = STUDY.reader(Codebook(), options)
+    rows = []
+    for path in _find_files(folder):
+        for agent, item, text in _replies(path):
+            values = reader.read(text, item.facts)
+            status, unread = ("answered", None) if values else ("unparsed", excerpt(text))
+            row = {"agent": agent, "item": item.id, "status": status, "excerpt": unread, **item.facts}
+            rows.append(row | dict(zip(reader.columns, values or (), strict=False)))
+    schema = dict.fromkeys(["agent", "item", "status", "excerpt"], str) | {**Design.facts, **reader.columns}
+    return conform(reader.settle(pl.LazyFrame(rows, schema)).collect()) if rows else None
+
+
+def _find_files(folder: Path) -> list[Path]:
     """The data files, given their own folder or one above it in the repository."""
     for place in ("evaluations/common", "common", "."):
         if files := sorted(path for path in (folder / place).glob("*.json") if _FILE.fullmatch(path.name)):
@@ -37,7 +54,7 @@ def find_files(folder: Path) -> list[Path]:
     return []
 
 
-def replies(path: Path) -> Iterator[tuple[str, Item, str]]:
+def _replies(path: Path) -> Iterator[tuple[str, Item, str]]:
     """Each model's name, item and text. The files hold no gold answers, so those come from the questions."""
     for index, query in enumerate(_load(path).queries):
         question = query.question.rpartition("Q:")[2]

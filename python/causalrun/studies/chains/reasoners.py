@@ -4,8 +4,7 @@ from random import Random
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability
-from causalrun.studies.base import Reasoner
-from causalrun.studies.verdicts import Guesser, say
+from causalrun.design.reasoners import Guesser, Reasoner, say
 
 
 class Tracer(Reasoner):

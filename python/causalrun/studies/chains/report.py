@@ -1,19 +1,24 @@
 """What the chains study shows."""
 
+from typing import Any
+
 import polars as pl
 
 from causalrun.analysis.accuracy import describe_unread
+from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Report, Section, Table
-from causalrun.studies.base import Frames
 
 _PANEL = pl.format("{}-shot, {} items", "shots", "layout").alias("panel")
 _HEADINGS = {
     "always_yes": "Always yes",
     "yes_rate": "Said yes",
+    "accuracy_worst": "Worst case",
+    "accuracy_best": "Best case",
     "n_correct": "Right",
     "n_replies": "Replies",
     "n_abstained": "Abstained",
+    "n_unparsed": "Unreadable",
     "n_hedged": "Hedged",
     "n_truncated": "Cut off",
     "n_refused": "Refused",
@@ -21,19 +26,19 @@ _HEADINGS = {
 }
 
 
-def build(frames: Frames, reading: str) -> Report:
+def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
     metrics = frames["metrics"]
     cell = ["agent", *(["layout"] if metrics["layout"].n_unique() > 1 else []), "shots"]
     summary = Table(
         "accuracy",
         "Share of replies with the right verdict, with 95% intervals, beside what always saying yes scores.",
-        metrics.select(*cell, "^accuracy.*$", "balanced_accuracy", "always_yes"),
+        metrics.select(*cell, "^accuracy(_lo|_hi)?$", "balanced_accuracy", "always_yes"),
         _HEADINGS,
     )
     sections = [_accuracy(metrics, cell), _lengths(frames["lengths"]), _factors(frames["factors"])]
     if "groups" in frames:
         sections.append(_groups(frames["groups"], metrics))
-    return Report("Causal chains", summary, sections, _methods(reading))
+    return Report("Causal chains", summary, sections, _methods(context.options.reading))
 
 
 def _accuracy(metrics: pl.DataFrame, cell: list[str]) -> Section:
@@ -68,10 +73,11 @@ def _accuracy(metrics: pl.DataFrame, cell: list[str]) -> Section:
         limits=(0, 1),
     )
     counts = [name for name in _HEADINGS if name.startswith("n_") and metrics[name].sum()]
+    unread = ["accuracy_worst", "accuracy_best"] if (metrics["share_read"] < 1).any() else []
     verdicts = Table(
         "verdicts",
         "What the replies said.",
-        metrics.select(*cell, "^balanced_accuracy.*$", "yes_rate", *counts),
+        metrics.select(*cell, "^balanced_accuracy.*$", "yes_rate", *unread, *counts),
         _HEADINGS,
     )
     blocks = [by_shots if scored["shots"].n_unique() > 1 else None, balanced, verdicts]
@@ -172,8 +178,9 @@ def _methods(reading: str) -> str:
         "Each item states links between lettered variables and asks whether one variable causes another. "
         "The answer is yes exactly when a directed path leads there. The task and its 20-item layout are "
         "from Zečević, Willig, Dhami and Kersting (TMLR 2023). Verdicts are read by fixed rules, and the "
-        f"reasoning is not graded. A reply that only calls the link possible {hedges}. A reply with no "
-        "verdict is wrong; a failed or pending call is left out. Intervals are Wilson's over items, with "
-        "the repeats of an item averaged first. Those of balanced accuracy join two Wilson intervals by "
+        f"reasoning is not graded. A reply that only calls the link possible {hedges}. A reply that "
+        "abstains is wrong. One that could not be read is left out, as is a failed or pending call, and a "
+        "row with under half of its replies read has no score. Intervals are Wilson's over items, with the "
+        "repeats of an item averaged first. Those of balanced accuracy join two Wilson intervals by "
         "Newcombe's method."
     )

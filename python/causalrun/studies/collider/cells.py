@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from causalrun.analysis.base import HUMANS
 from causalrun.core.judgments import ANSWERED
 from causalrun.fitting import QUERIES, TASKS
-from causalrun.studies.base import HUMANS
 
 CELL = ["condition", "agent", "style", "temperature", "graph"]
 SUMMARY_CONDITION = "rw17"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from causalrun.analysis.base import HUMANS
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import ANSWERED, COLUMNS, STATUSES, conform
-from causalrun.studies.base import HUMANS
 from causalrun.studies.collider import layout
 from causalrun.studies.collider.columns import ANSWERS, FACTS
 from causalrun.studies.collider.options import Options

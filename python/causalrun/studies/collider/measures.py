@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import polars as pl
 
+from causalrun.analysis.base import Context, Frames
 from causalrun.fitting import QUERIES, TASKS, describe
 from causalrun.fitting.cells import ENDS, Method, estimate, pseudo_values
-from causalrun.studies.base import Context, Frames
 from causalrun.studies.collider.cells import CELL, Cells, group, trials
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.people import SCORES, shipped

@@ -4,7 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from causalrun.core.settings import Location, Positive, Settings, Several, Whole
+from causalrun.analysis import base
+from causalrun.core.errors import InputError
+from causalrun.core.settings import Location, Positive, Several, Whole
 
 CognitiveModel = Literal[
     "noisy-or",
@@ -21,7 +23,7 @@ CognitiveModel = Literal[
 FEWEST_RESAMPLES = 100
 
 
-class Options(Settings):
+class Options(base.Options):
     cognitive_models: Several[CognitiveModel] = ["noisy-or", "noisy-or-role"]  # noqa: RUF012
     select_by: Literal["loocv_r2", "aic", "bic"] = "loocv_r2"
     loss: Literal["squared", "huber"] = "squared"
@@ -34,6 +36,14 @@ class Options(Settings):
     """People's trials, in place of the summary that the package ships."""
     scale: Literal[1, 100] = 100
     """What "certain" is in a user's own table."""
+
+    def check(self, *, imported: bool = False) -> None:
+        if self.scale != 100 and not (imported or self.humans):
+            raise InputError("analysis.scale: no table of judgments is given. Remove it.")
+        if self.humans is not None:
+            from causalrun.studies.collider.people import baseline
+
+            baseline(self.humans, self)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
+from causalrun.analysis.base import HUMANS
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import ANSWERED
-from causalrun.studies.base import HUMANS
 from causalrun.studies.collider.importing import read_baseline, read_trials
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.published import trial_files

@@ -18,7 +18,7 @@ _SDK_OBJECT = re.compile(r"Message\(id=.*stop_reason='(\w+)'", re.DOTALL)
 _STOPS = {"refusal": "refused", "max_tokens": "truncated"}
 
 
-def read_published(folder: Path) -> pl.DataFrame | None:
+def read_published(folder: Path, options: object = None) -> pl.DataFrame | None:
     """Every reply under `output_llm`, whatever its status, and people's trials as agent `humans`."""
     replies = layout.find(folder, "output_llm")
     if replies is None:

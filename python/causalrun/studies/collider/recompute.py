@@ -6,7 +6,7 @@ from typing import get_args
 
 import polars as pl
 
-from causalrun.studies.base import Context
+from causalrun.analysis.base import Context
 from causalrun.studies.collider.measures import measure
 from causalrun.studies.collider.options import CognitiveModel, Options
 from causalrun.studies.collider.people import SCORES, SUMMARY, baseline, people

@@ -1,13 +1,16 @@
 """From answers about pairs to predicted graphs, and how good and how stable they are."""
 
+from typing import Any
+
 import polars as pl
 
-from causalrun.analysis.accuracy import HEARD, NOTE, REPLIED, SAID_YES, TALLIES, accuracy_units
-from causalrun.studies.base import Frames
+from causalrun.analysis.accuracy import CORRECT, NOTE, READ, SAID_YES, SCORED, SHARE_READ, TALLIES, mean_units
+from causalrun.analysis.base import Context, Frames
 from causalrun.studies.discovery.design import DIRECTED
 from causalrun.studies.discovery.distances import Graph, intervention_distance
 
 MEASURES = ("shd", "sid", "precision", "recall", "f1", "sparsity", "decisiveness")
+_CASES = ("shd_worst", "shd_best", "f1_worst", "f1_best")
 GRAPH = ["agent", "graph"]
 MATRIX = [*GRAPH, "wording"]
 _PAIR = ["cause", "effect"]
@@ -18,7 +21,7 @@ _ORIGINAL = pl.col("synonym").is_null()
 _TOTALS = pl.col(*TALLIES).sum()
 
 
-def analyze(judgments: pl.DataFrame) -> Frames:
+def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     answers = _answers(judgments)
     edges = answers.filter(_ORIGINAL).drop("renamed", "synonym")
     wordings = _score(edges)
@@ -31,49 +34,62 @@ def analyze(judgments: pl.DataFrame) -> Frames:
     }
 
 
-def units(judgments: pl.DataFrame) -> pl.DataFrame:
+def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     judgments = judgments.filter(_ORIGINAL)
-    graphs = _score(_answers(judgments)).select(
-        "agent", "f1", pl.col("shd") * 1.0, cell="wording", unit="graph"
-    )
-    scores = graphs.unpivot(["shd", "f1"], index=["agent", "cell", "unit"], variable_name="measure")
-    return pl.concat([accuracy_units(judgments, pl.col("wording")), scores.drop_nulls()], how="diagonal")
+    graphs = _score(_answers(judgments)).select("agent", "f1", "shd", "wording", unit="graph")
+    scores = graphs.unpivot(["shd", "f1"], index=["agent", "wording", "unit"], variable_name="measure")
+    accuracies = mean_units(judgments, ["wording"], {"accuracy": CORRECT})
+    return pl.concat([accuracies, scores.drop_nulls()], how="diagonal").rename({"wording": "cell"})
 
 
 def _answers(judgments: pl.DataFrame) -> pl.DataFrame:
-    """A row per question. `edge` is whether most of its replies said yes, and null if it has none."""
+    """A row per question. `edge` is whether most of its replies said yes, and null if none was read."""
     return (
         judgments.lazy()
-        .with_columns(yes_share=pl.when(REPLIED).then(SAID_YES), **TALLIES)
+        .with_columns(yes_share=pl.when(READ).then(SAID_YES), **TALLIES)
         .group_by(*MATRIX, "renamed", "synonym", *_PAIR, "gold", maintain_order=True)
         .agg(pl.col("yes_share").mean(), _TOTALS.cast(pl.Int64))
-        .with_columns(edge=pl.when(HEARD.any().over(*MATRIX, "synonym")).then(pl.col("yes_share") > 0.5))
+        .with_columns(edge=pl.col("yes_share") > 0.5)
         .collect()
     )
 
 
 def _score(edges: pl.DataFrame) -> pl.DataFrame:
-    """A row per adjacency matrix. One with a hole has no scores, since every measure is of the whole."""
+    """A row per adjacency matrix. Scores are over the pairs that were read.
+
+    The worst and best case take every other pair as wrong, or as right. A matrix with a question that has
+    no reply yet has no scores.
+    """
     back = edges.select(*MATRIX, cause="effect", effect="cause", back="edge")
-    hits, predicted, true = (_EDGE & _GOLD).sum(), _EDGE.sum(), _GOLD.sum()
+    hits, predicted, true = (_EDGE & _GOLD).sum(), _EDGE.sum(), _GOLD.filter(_EDGE.is_not_null()).sum()
+    wrong, unread = (_EDGE != _GOLD).sum(), _EDGE.null_count()
+    unread_true = _GOLD.sum() - true
     one_way, two_way = (_EDGE & ~pl.col("back")).sum(), (_EDGE & pl.col("back")).sum() / 2
     scores = (
         edges.join(back, [*MATRIX, *_PAIR], how="left", maintain_order="left")
         .group_by(MATRIX, maintain_order=True)
         .agg(
             _TOTALS,
-            complete=_EDGE.null_count() == 0,
-            shd=(_EDGE != _GOLD).sum().cast(pl.Int64),
+            complete=(pl.col("n_replies") > 0).all(),
+            whole=unread == 0,
+            shd=wrong * pl.len() / _EDGE.count(),
+            shd_worst=(wrong + unread).cast(pl.Int64),
+            shd_best=wrong.cast(pl.Int64),
+            f1_worst=2 * hits / (predicted + true + unread),
+            f1_best=2 * (hits + unread_true) / (predicted + true + 2 * unread_true),
             precision=hits / predicted,
             recall=hits / true,
             f1=2 * hits / (predicted + true),
-            sparsity=1 - predicted / pl.len(),
+            sparsity=1 - predicted / _EDGE.count(),
             decisiveness=one_way / (one_way + two_way),
         )
         .fill_nan(0)
-        .with_columns(sid=_intervention_distances(edges))
+        .with_columns(sid=pl.when("whole").then(pl.lit(_intervention_distances(edges))))
     )
-    return scores.select(*MATRIX, pl.when("complete").then(pl.col(MEASURES)), *TALLIES, NOTE)
+    measures = pl.when("complete", SCORED).then(pl.col(MEASURES))
+    return scores.select(
+        *MATRIX, measures, SHARE_READ, pl.when("complete").then(pl.col(_CASES)), *TALLIES, NOTE
+    )
 
 
 def _intervention_distances(edges: pl.DataFrame) -> pl.Series:
@@ -124,6 +140,7 @@ def _over_wordings(wordings: pl.DataFrame, edges: pl.DataFrame, synonyms: pl.Dat
             for name in MEASURES
             for column in (pl.col(name).mean(), pl.col(name).std(ddof=0).alias(f"{name}_sd"))
         ),
+        pl.col(_CASES).mean(),
         _TOTALS,
         decisiveness_delta=decisiveness.filter(_IS_DIRECTED).mean()
         - decisiveness.filter(~_IS_DIRECTED).mean(),
@@ -143,4 +160,4 @@ def _over_wordings(wordings: pl.DataFrame, edges: pl.DataFrame, synonyms: pl.Dat
     )
     for stability in (agreement, renaming):
         means = means.join(stability, GRAPH, how="left", maintain_order="left")
-    return means.select(pl.exclude("^n_.*$"), "n_wordings", "n_acyclic", *TALLIES, NOTE)
+    return means.select(pl.exclude("^n_.*$"), SHARE_READ, "n_wordings", "n_acyclic", *TALLIES, NOTE)

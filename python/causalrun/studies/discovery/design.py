@@ -1,14 +1,15 @@
 """A question for every ordered pair of variables, in each wording."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import permutations
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from causalrun.core.items import Fact, Item
-from causalrun.core.settings import Settings, Several
+from causalrun.core.settings import Several
+from causalrun.design import base
 from causalrun.studies.discovery.graphs import CLASSIC, Graph, named_graph
 
 Wording: TypeAlias = Literal["related", "connection", "causality", "causes", "influences"]
@@ -23,10 +24,17 @@ WORDINGS: dict[Wording, tuple[str, str]] = {
 """For a singular and for a plural first variable."""
 DIRECTED = ("causes", "influences")
 
-_INSTRUCTION = " Reply with one word, yes or no."
+_INSTRUCTION = "Reply with one word, yes or no."
 
 
-class Design(Settings):
+class Design(base.Design):
+    facts: ClassVar[Mapping[str, type]] = {
+        **dict.fromkeys(["graph", "wording", "cause", "effect"], str),
+        **dict.fromkeys(["gold", "adjacent"], bool),
+        **dict.fromkeys(["renamed", "synonym"], str),
+    }
+    has_closing = True
+
     graphs: Several[Annotated[Graph, BeforeValidator(named_graph)]] = Field(
         default=list(CLASSIC), validate_default=True
     )
@@ -48,7 +56,7 @@ class Design(Settings):
             for graph in self.graphs
         )
 
-    def items(self) -> Iterator[Item]:
+    def items(self, seed: int) -> Iterator[Item]:
         for graph in self.graphs:
             yield from self._ask(graph, list(permutations(graph.names, 2)))
             for variable, synonym in self._renamings(graph):
@@ -67,6 +75,7 @@ class Design(Settings):
         synonym: str | None = None,
     ) -> Iterator[Item]:
         edges, plural, place = set(graph.edges), set(graph.plural), _escape(graph.name)
+        closing = self.closing(_INSTRUCTION)
         for cause, effect in pairs:
             first, second = (synonym if synonym and name == renamed else name for name in (cause, effect))
             pair = f"{place}/{_escape(first)}/{_escape(second)}/"
@@ -81,7 +90,7 @@ class Design(Settings):
             }
             for wording in self.wordings:
                 question = WORDINGS[wording][first in plural].format(first, second)
-                yield Item(pair + wording, question + _INSTRUCTION, facts | {"wording": wording})
+                yield Item(pair + wording, f"{question} {closing}", facts | {"wording": wording})
 
 
 def _escape(name: str) -> str:

@@ -5,9 +5,8 @@ from typing import Literal
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability
-from causalrun.studies.base import Reasoner
+from causalrun.design.reasoners import Guesser, Reasoner, say
 from causalrun.studies.discovery.design import DIRECTED
-from causalrun.studies.verdicts import Guesser, say
 
 
 class Informed(Reasoner):

@@ -1,13 +1,14 @@
 """What the discovery study shows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from causalrun.analysis.accuracy import describe_unread
+from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
-from causalrun.studies.base import Frames
 from causalrun.studies.discovery.analysis import GRAPH
 
 _MOST_FIGURES = 36
@@ -26,17 +27,18 @@ _HEADINGS = {
 _METHODS = (
     "Every ordered pair of a graph's variables is put to the model as a yes/no question, in symmetric and "
     "in directed wordings, following Zečević, Willig, Dhami and Kersting (TMLR 2023). Each wording gives "
-    "one predicted graph, with an edge where most replies said yes. An undecided, refused or cut-off reply "
-    "is no edge, and a graph with a question that has no reply is not scored. SHD counts wrong entries of "
-    "the adjacency matrix, so a reversed edge costs 2. SID (Peters and Bühlmann, 2015) counts the ordered "
-    "pairs whose effect the predicted graph would get wrong, and is undefined for a prediction with a "
-    "cycle. Sparsity is the share of pairs without an edge, and decisiveness the share of joined pairs that "
-    "are joined one way only. The true graphs hold direct edges only, so a yes to an indirect cause counts "
-    "as an extra edge."
+    "one predicted graph, with an edge where most replies said yes. A reply that says that it cannot tell "
+    "is no edge. A pair whose replies could not be read is left out, and a graph with under half of its "
+    "replies read, or with a question that has no reply, is not scored. SHD counts wrong entries of the "
+    "adjacency matrix, so a reversed edge costs 2; with pairs left out, it is scaled up to the whole "
+    "graph. SID (Peters and Bühlmann, 2015) counts the ordered pairs whose effect the predicted graph "
+    "would get wrong, and is undefined for a prediction with a cycle or a pair left out. Sparsity is the "
+    "share of pairs without an edge, and decisiveness the share of joined pairs that are joined one way "
+    "only. The true graphs hold direct edges only, so a yes to an indirect cause counts as an extra edge."
 )
 
 
-def build(frames: Frames) -> Report:
+def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
     metrics = frames["metrics"]
     overall = metrics.group_by("agent", maintain_order=True).agg(
         pl.col("shd", "f1", "sparsity", "decisiveness").mean(), n_graphs=pl.col("shd").count()

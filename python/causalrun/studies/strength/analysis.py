@@ -2,14 +2,15 @@
 
 from functools import lru_cache
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from causalrun.analysis.accuracy import REPLIED
+from causalrun.analysis.base import HUMANS, Context, Frames
 from causalrun.analysis.stats import Z_95, t_critical, welch_test
 from causalrun.core.judgments import ANSWERED
-from causalrun.studies.base import HUMANS, Frames
 from causalrun.studies.strength import histograms, people
 from causalrun.studies.strength.design import ALL, CONDITIONS
 
@@ -36,7 +37,8 @@ _NOTE = (
 )
 
 
-def analyze(judgments: pl.DataFrame, resamples: int, seed: int) -> Frames:
+def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
+    resamples, seed = context.options.resamples, context.seed
     cells, counts = _tally(judgments)
     contrasts = _contrasts(cells, _AGENT)
     chain, other = (counts[contrasts[f"cell_{side}"].to_numpy()] for side in _SIDES)
@@ -106,7 +108,7 @@ def published_people() -> pl.DataFrame:
     return _contrasts(pl.concat([cells, overall], how="diagonal"), [])
 
 
-def units(judgments: pl.DataFrame) -> pl.DataFrame:
+def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     """Each rating's pseudo-value. Repeats are independent draws, so conditions are not paired."""
     ratings, rating, in_chain = judgments.filter(ANSWERED), pl.col("judgment"), pl.col("condition") == "chain"
     cell = ("agent", "scenario")

@@ -1,13 +1,14 @@
 """One link, told inside a chain, inside a common cause, or alone."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, Self, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from causalrun.core.errors import suggest
 from causalrun.core.items import Item
 from causalrun.core.settings import Settings, Several
+from causalrun.design import base
 
 Condition: TypeAlias = Literal["chain", "common-cause", "control"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
@@ -62,7 +63,7 @@ class Scenario(Settings):
         return (
             f"The following case is made up. {self.setting} They report {context[condition]}that {self.b} "
             f"can lead to {self.c}.\n\nHow likely is it that {self.b} will lead to {self.c}? Rate it from 1 "
-            "(very unlikely) to 100 (very likely). Reply with one whole number and nothing else."
+            "(very unlikely) to 100 (very likely)."
         )
 
 
@@ -74,7 +75,10 @@ def _named_scenario(value: object) -> object:
     return {"name": value, **_SCENARIOS[value]}
 
 
-class Design(Settings):
+class Design(base.Design):
+    facts: ClassVar[Mapping[str, type]] = {"scenario": str, "condition": str}
+    has_closing = True
+
     scenarios: Several[Annotated[Scenario, BeforeValidator(_named_scenario)]] = Field(
         default=list(_SCENARIOS), validate_default=True
     )
@@ -88,8 +92,11 @@ class Design(Settings):
             raise ValueError("conditions has nothing to compare. List chain and at least one other.")
         return self
 
-    def items(self) -> Iterator[Item]:
+    def items(self, seed: int) -> Iterator[Item]:
+        closing = self.closing("Reply with one whole number and nothing else.")
         for scenario in self.scenarios:
             for condition in self.conditions:
                 facts = {"scenario": scenario.name, "condition": condition}
-                yield Item(f"{scenario.name}/{condition}", scenario.prompt(condition), {**facts})
+                yield Item(
+                    f"{scenario.name}/{condition}", f"{scenario.prompt(condition)} {closing}", {**facts}
+                )

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from causalrun.analysis.base import HUMANS
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import conform
-from causalrun.studies.base import HUMANS
 from causalrun.tables.reading import Table, read_table
 
 MAX_PEOPLE = 1_000_000
@@ -21,7 +21,7 @@ _PLACE = ("reasonBias", "evaluation", "data_dump_variants")
 _PEOPLE = Path("derived", "human_rating_counts.csv")
 
 
-def read_published(folder: Path) -> pl.DataFrame | None:
+def read_published(folder: Path, options: object) -> pl.DataFrame | None:
     """From the repository's root, or any folder on the way down to the models' files."""
     files = [
         (path, name)

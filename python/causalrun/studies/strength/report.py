@@ -1,11 +1,13 @@
 """What the strength study shows."""
 
+from typing import Any
+
 import polars as pl
 
+from causalrun.analysis.base import HUMANS, Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
 from causalrun.report.cells import number
-from causalrun.studies.base import HUMANS, Frames
 from causalrun.studies.strength import people
 from causalrun.studies.strength.analysis import PAPER_MEASURES, pool, published_people, sweep
 from causalrun.studies.strength.design import ALL, CONDITIONS
@@ -44,8 +46,8 @@ _PUBLISHED = (
 _LABEL = pl.concat_str("series", "settings", separator=", ", ignore_nulls=True).alias("label")
 
 
-def build(frames: Frames, resamples: int, *, published: bool) -> Report:
-    metrics = frames["metrics"]
+def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
+    metrics, published = frames["metrics"], "published" in judgments.columns
     versus = next(name for name in CONDITIONS if name in metrics["versus"])
     pooled = pool(metrics).sort("series", maintain_order=True)
     headline = pooled.filter(scenario=ALL, versus=versus)
@@ -63,7 +65,9 @@ def build(frames: Frames, resamples: int, *, published: bool) -> Report:
         _people(frames["ratings"], pooled, versus),
         _paper(headline.select(*row, "effect", *PAPER_MEASURES)),
     ]
-    return Report("Chain versus common cause", summary, sections, _METHODS.format(resamples=resamples))
+    return Report(
+        "Chain versus common cause", summary, sections, _METHODS.format(resamples=context.options.resamples)
+    )
 
 
 def _people_effect(versus: str) -> float:

@@ -1,16 +1,18 @@
 """Accuracy with fixed links and with switching ones, and the drop between them."""
 
+from typing import Any
+
 import polars as pl
 
-from causalrun.analysis.accuracy import CORRECT, NOTE, REPLIED, TALLIES, accuracy_units, score
+from causalrun.analysis.accuracy import CORRECT, NOTE, SHARE_READ, TALLIES, mean_units, score, well_read
+from causalrun.analysis.base import Context, Frames
 from causalrun.analysis.stats import Z_95
-from causalrun.studies.base import Frames
 
 CELL = ["agent", "content", "style"]
 LINKS = ("fixed", "switching")
 
 
-def analyze(judgments: pl.DataFrame) -> Frames:
+def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     return {
         "metrics": _measure(judgments, CELL),
         "questions": _measure(judgments, [*CELL, "question"]),
@@ -18,16 +20,17 @@ def analyze(judgments: pl.DataFrame) -> Frames:
     }
 
 
-def units(judgments: pl.DataFrame) -> pl.DataFrame:
-    cell = pl.concat_str("content", "style", separator=", ")
+def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     drops = _pairs(judgments, CELL).select(
-        "agent", cell=cell, measure=pl.lit("drop"), unit="pair", value=pl.col("fixed") - pl.col("switching")
+        *CELL, measure=pl.lit("drop"), unit="pair", value=pl.col("fixed") - pl.col("switching")
     )
     accuracies = (
-        accuracy_units(judgments.filter(links=links), cell).with_columns(measure=pl.lit(f"accuracy_{links}"))
+        mean_units(judgments.filter(links=links), CELL[1:], {f"accuracy_{links}": CORRECT}, "pair")
         for links in LINKS
     )
-    return pl.concat([*accuracies, drops])
+    return pl.concat([*accuracies, drops]).with_columns(
+        cell=pl.concat_str("content", "style", separator=", ")
+    )
 
 
 def _measure(judgments: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -35,24 +38,18 @@ def _measure(judgments: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         **{name: counted.sum().cast(pl.Int64) for name, counted in TALLIES.items()}
     )
     for links in LINKS:
-        ends = {f"accuracy_{links}{end}": f"accuracy{end}" for end in ("", "_lo", "_hi")}
+        ends = {f"accuracy_{links}{end}": f"accuracy{end}" for end in ("", "_lo", "_hi", "_worst", "_best")}
         scores = score(judgments.filter(links=links), keys).select(*keys, **ends)
         found = found.join(scores, keys, "left", maintain_order="left")
     found = found.join(_drops(_pairs(judgments, keys), keys), keys, "left", maintain_order="left")
-    return found.select(pl.exclude(*TALLIES), *TALLIES, NOTE)
+    return found.select(pl.exclude(*TALLIES), SHARE_READ, *TALLIES, NOTE)
 
 
 def _pairs(judgments: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """The share of right replies to each control and its twin, where both have replies."""
-    heard = (pl.col("status") != "truncated").any().over(*keys, "links")
+    """The share of right replies to each control and its twin, where both were read."""
     shares = {links: CORRECT.filter(pl.col("links") == links).mean() for links in LINKS}
-    return (
-        judgments.filter(REPLIED)
-        .filter(heard)
-        .group_by(*keys, "pair", maintain_order=True)
-        .agg(**shares)
-        .drop_nulls()
-    )
+    read = well_read(judgments, [*keys, "links"])
+    return read.group_by(*keys, "pair", maintain_order=True).agg(**shares).drop_nulls(LINKS)
 
 
 def _drops(pairs: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -1,10 +1,13 @@
 """What the switching study asks."""
 
-from typing import Annotated, Literal, TypeAlias, get_args
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar, Literal, TypeAlias, get_args
 
 from pydantic import Field, field_validator
 
+from causalrun.core.items import Item
 from causalrun.core.settings import Count, Settings, Several
+from causalrun.design import base
 
 Content: TypeAlias = Literal["story", "abstract"]
 Style: TypeAlias = Literal["direct", "cot"]
@@ -20,7 +23,16 @@ class Conditions(Settings):
     style: Several[Style] = Field(default=list(get_args(Style)))
 
 
-class Design(Settings):
+class Design(base.Design):
+    facts: ClassVar[Mapping[str, type]] = {
+        **dict.fromkeys(
+            ["style", "content", "system", "question", "links", "pair", "option_a", "option_b"], str
+        ),
+        **dict.fromkeys(["by_graph", "gold"], bool),
+    }
+    own_factors = ("content", "style")
+    has_closing = True
+
     conditions: Conditions = Field(default_factory=Conditions)
     systems: Several[Kind] = Field(default=list(get_args(Kind)))
     questions: Several[Question] = Field(default=list(get_args(Question)))
@@ -33,6 +45,11 @@ class Design(Settings):
         if instances % 4:
             raise ValueError(f"found {instances}. Give a multiple of 4, so that the answers are balanced.")
         return instances
+
+    def items(self, seed: int) -> Iterator[Item]:
+        from causalrun.studies.switching import wording
+
+        return wording.items(self, seed)
 
     def count(self) -> int:
         wordings = len(self.conditions.content) * len(self.conditions.style)

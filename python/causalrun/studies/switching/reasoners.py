@@ -4,7 +4,7 @@ from random import Random
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability
-from causalrun.studies.base import Reasoner
+from causalrun.design.reasoners import Reasoner
 from causalrun.studies.switching.design import CHOICES
 
 _LAPSE_PER_DEGREE = 0.1

@@ -1,11 +1,13 @@
 """The switching study's page."""
 
+from typing import Any
+
 import polars as pl
 
 from causalrun.analysis.accuracy import describe_unread
+from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Report, Section, Table
-from causalrun.studies.base import Frames
 from causalrun.studies.switching.analysis import CELL, LINKS
 
 _HEADINGS = {"accuracy_fixed": "Fixed links", "accuracy_switching": "Switching links", "n_pairs": "Pairs"}
@@ -19,13 +21,14 @@ _METHODS = (
     "control has the same names, numbers and answer, but its links never change. Answers are computed from "
     "the system's model, and half are yes (or A), so chance is 0.5. A switching question also takes some "
     "arithmetic that its control does not need, and the drop includes the cost of that.\n\n"
-    "A reply with no readable answer counts as wrong, and a failed or pending call is left out. Accuracies "
+    "A reply that says that it cannot tell counts as wrong. One that could not be read is left out, as is a "
+    "failed or pending call, and a row with under half of its replies read has no score. Accuracies "
     "have 95% Wilson intervals. The drop is the control's accuracy minus the switching question's, over "
-    "the pairs with both replies, with Agresti and Min's 95% interval. Repeats of an item count once."
+    "the pairs with both replies read, with Agresti and Min's 95% interval. Repeats of an item count once."
 )
 
 
-def build(frames: Frames) -> Report:
+def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
     metrics = frames["metrics"]
     caption = "Accuracy when links are fixed and when they can switch, and the drop. Chance is 0.5."
     summary = Table("accuracy", caption, metrics.select(*CELL, *_SCORES), _HEADINGS)

@@ -54,7 +54,7 @@ def items(design: Design, seed: int) -> Iterator[Item]:
                     "gold": puzzle.gold,
                 }
                 for style in design.conditions.style:
-                    prompt = f"{text}\n\n{_instruction(question, style)}"
+                    prompt = f"{text}\n\n{design.closing(_instruction(question, style), style)}"
                     yield Item(f"{content}/{style}/{pair}/{links}", prompt, {"style": style, **facts})
 
 

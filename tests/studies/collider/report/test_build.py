@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 import causalrun
+from causalrun.analysis.base import Context
 from causalrun.report.blocks import Figure, Table
 from causalrun.report.cells import format_table
-from causalrun.studies.base import Context
-from causalrun.studies.collider import Collider
+from causalrun.studies.collider import STUDY
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report import build
 from causalrun.studies.collider.tasks import TASK_NAMES
@@ -31,7 +31,7 @@ def table(agent="a", means=NORMATIVE, noise=2, **columns):
 
 
 def analysed(judgments, **settings):
-    study, context = Collider(), Context(Options(**{"resamples": 100, "levels": ["pooled"]} | settings))
+    study, context = STUDY, Context(Options(**{"resamples": 100, "levels": ["pooled"]} | settings))
     judgments = study.imported(judgments, context.options) if "status" not in judgments.columns else judgments
     frames = study.analyze(judgments, context)
     return build(frames, judgments, context), frames
@@ -93,7 +93,7 @@ AWKWARD = {
     ),
     "sources with and without styles": (
         lambda: pl.concat(
-            Collider().imported(part, Options())
+            STUDY.imported(part, Options())
             for part in (table(style="cot", condition="x"), table(), table("b"))
         ),
         {},
@@ -115,7 +115,7 @@ def test_awkward_data_gives_a_whole_report(case):
 
 
 def test_no_answers_at_all_are_reported_as_such():
-    judgments = Collider().imported(table(), Options())
+    judgments = STUDY.imported(table(), Options())
     report, _ = analysed(judgments.with_columns(status=pl.lit("failed"), judgment=pl.lit(None, pl.Float64)))
     assert blocks(report, Table)["unfitted"].frame.select("agent", "reason").rows() == [("a", "No answers.")]
     assert report.summary.frame.select("agent", "n_answered").rows() == [("humans", 960), ("a", 0)]

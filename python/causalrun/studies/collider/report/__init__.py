@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from causalrun.analysis.base import Context, Frames
 from causalrun.report.blocks import Report, Section, Table
-from causalrun.studies.base import Context, Frames
 from causalrun.studies.collider.options import Options
+from causalrun.studies.collider.people import with_baseline
 from causalrun.studies.collider.report.findings import listed, plural
 from causalrun.studies.collider.report.methods import methods
 from causalrun.studies.collider.report.questions import QUESTIONS
@@ -23,6 +24,7 @@ _MEASURES = ("spearman", "loocv_r2", "bacs", "ea", "mv")
 
 
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[Options]) -> Report:
+    judgments = with_baseline(judgments, context.options)
     everything = views(frames, judgments)
     # People's data on a graph that no agent saw answers none of the questions.
     graphs = [view for view in everything if view.has_agents] or everything

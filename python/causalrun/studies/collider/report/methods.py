@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from causalrun.analysis.base import Context
 from causalrun.core.judgments import ANSWERED
-from causalrun.studies.base import Context
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report.findings import listed, plural
 from causalrun.studies.collider.statistics import IS_HUMAN

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from causalrun.studies.base import Frames
+from causalrun.analysis.base import Frames
 from causalrun.studies.collider.statistics import CELL, IS_HUMAN, TURN, selected
 from causalrun.studies.collider.tasks import Graph
 

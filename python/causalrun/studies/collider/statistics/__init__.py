@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from causalrun.analysis.base import HUMANS, Context, Frames
 from causalrun.analysis.stats import benjamini_hochberg
 from causalrun.core.judgments import ANSWERED
-from causalrun.studies.base import HUMANS, Context, Frames
 from causalrun.studies.collider import measures
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.statistics.contrasts import contrasts, matched_cells
