@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 Queries: TypeAlias = Iterable[str | Query] | str
 
+FREE = "noisy-or-free"
+"""The model that has a parameter for every number that a story can state."""
+
 
 class Network(Graph):
     """Up to 12 binary variables, with up to 6 parents each and no cycles.
@@ -51,16 +54,16 @@ class Network(Graph):
         if not isinstance(query, str | Query):
             raise InputError(f'query: found {query!r:.60}. Give a text such as "P(D | A=1)".')
         given = Query.parse(query) if isinstance(query, str) else query
-
-        def ordered(pairs: States) -> States:
-            named = [(self.variable(name), state) for name, state in pairs]
-            return tuple(sorted(named, key=lambda pair: self.variables.index(pair[0])))
-
         try:
-            found = Query(self.variable(given.target), given.state, *map(ordered, given[2:]))
+            found = Query(self.variable(given.target), given.state, *map(self.ordered, given[2:]))
         except InputError as error:
             raise InputError(f'query "{str(query).strip():.200}": {error}') from None
         return found.checked()
+
+    def ordered(self, pairs: States) -> States:
+        """(variable, state) pairs in the order of `variables`."""
+        named = [(self.variable(name), state) for name, state in pairs]
+        return tuple(sorted(named, key=lambda pair: self.variables.index(pair[0])))
 
     def rivals(self, query: str | Query) -> dict[str, Query]:
         """`Query.rivals`, each in canonical form."""

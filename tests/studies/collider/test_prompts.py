@@ -5,21 +5,22 @@ import pytest
 
 from causalrun.core.errors import InputError
 from causalrun.core.settings import check
-from causalrun.studies.collider import STUDY, Design
-from causalrun.studies.collider.library import BUILT_IN, built_in
+from causalrun.design import crossing
+from causalrun.design.stories.library import COLLIDERS, built_in
+from causalrun.studies.collider import Design
 
 
 def items(seed=0, **keys):
     design = check(Design, keys, "config.yaml")
-    found = {item.id: item for item in STUDY.items(design, seed)}
-    assert len(found) == STUDY.count(design)
+    found = {item.id: item for item in crossing.items(design, seed)}
+    assert len(found) == crossing.count(design)
     return found
 
 
 def test_the_default_design():
     found = items().values()
     assert len(found) == len({item.prompt for item in found}) == 1920
-    assert all(item.facts.keys() == STUDY.facts.keys() for item in found)
+    assert all(item.facts.keys() == Design.facts.keys() for item in found)
     prefixes = [item.prompt[: item.shared] for item in found]
     assert prefixes == [prefix for prefix in dict.fromkeys(prefixes) for _ in range(40)]
     assert all(item.prompt[item.shared :].startswith("Now consider") for item in found)
@@ -36,6 +37,12 @@ def test_a_prompt_does_not_depend_on_its_neighbours():
     few = items(seed=3, stories="weather", polarities="mpm", tasks="IX", conditions={"load": "overloaded"})
     assert len(few) == 8
     assert few.items() <= everything.items()
+
+
+def test_all_the_stories_leave_the_first_three_as_they_were():
+    found = items(stories="all")
+    assert items().items() <= found.items()
+    assert len({item.prompt for item in found.values()}) == 4 * 1920
 
 
 def test_the_seed_changes_only_abstract_prompts():
@@ -59,10 +66,11 @@ def test_queries_in_words(name, observed, asked):
     assert f"has {asked}?" in prompt
 
 
-@pytest.mark.parametrize("story", BUILT_IN)
+@pytest.mark.parametrize("story", COLLIDERS)
 def test_each_link_is_followed_by_the_mechanism_for_its_poles(story):
     prompts = "".join(item.prompt for item in items(stories=story, tasks="I").values()).lower()
     for link in built_in(story).links:
+        assert len(link.mechanisms) == 4
         for poles, mechanism in link.mechanisms.items():
             cause, effect = poles.split(" -> ")
             before = re.findall(rf"\n([^.\n]*)\. {re.escape(mechanism.lower())}", prompts)
@@ -109,6 +117,7 @@ def test_own_distractor_instructions_and_system_prompt():
     [
         ({"stories": "economi"}, 'Did you mean "economy"'),
         ({"stories": ["economy", "absent.yaml"]}, r"stories\[1\]: absent.yaml: No such file"),
+        ({"stories": "diamond"}, "no collider, fork or chain.*Use `study: network`"),
         ({"polarities": ["ppp", "mmm"]}, "no story has the polarity mmm"),
         ({"instructions": {"confidence": "x"}}, "`instructions.confidence` reaches no prompt"),
         ({"distractor": {"text": "x"}, "conditions": {"load": "plain"}}, "`distractor` reaches no prompt"),

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from causalrun.design.stories.wording import INSTRUCTIONS
 from causalrun.studies.collider.reading import read_reply
-from causalrun.studies.collider.wording import INSTRUCTIONS
 
 TAGGED = "<likelihood>75</likelihood><confidence>80</confidence>"
 SEVENTY_FIVE = [

@@ -4,14 +4,15 @@ import pytest
 
 from causalrun.core.errors import InputError
 from causalrun.core.settings import check
-from causalrun.studies.collider import STUDY, Design
+from causalrun.design import crossing
+from causalrun.studies.collider import Design
 
 FILE = "2_v_CoT_LLM_prompting_collider.csv"
 HEADER = "id,prompt,prompt_category,domain,cntbl_cond,task\n"
 
 
 def items(**keys):
-    return list(STUDY.items(check(Design, keys, "config.yaml"), 0))
+    return list(crossing.items(check(Design, keys, "config.yaml"), 0))
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import yaml
 
 from causalrun.core.errors import InputError
 from causalrun.core.settings import check
-from causalrun.studies.collider import STUDY, Design
+from causalrun.design import crossing
+from causalrun.studies.collider import Design
 
 STORY = {
     "graph": "chain",
@@ -32,11 +33,13 @@ STORY = {
 
 def load(tmp_path, story, **keys):
     (tmp_path / "cows.yaml").write_text(yaml.safe_dump(story, sort_keys=False), encoding="utf-8")
-    return check(Design, {"stories": "cows.yaml", **keys}, tmp_path / "config.yaml")
+    design = check(Design, {"stories": "cows.yaml", **keys}, tmp_path / "config.yaml")
+    design.count()
+    return design
 
 
 def prompts(design):
-    return {item.id: item.prompt for item in STUDY.items(design, 0)}
+    return {item.id: item.prompt for item in crossing.items(design, 0)}
 
 
 def test_everything_given_is_said(tmp_path):
@@ -80,7 +83,7 @@ def test_no_built_in_sentence_has_to_stay(tmp_path):
 
 def test_the_abstract_twin_keeps_graph_and_numbers(tmp_path):
     design = load(tmp_path, STORY, conditions={"content": "abstract"})
-    for item in STUDY.items(design, 0):
+    for item in crossing.items(design, 0):
         assert item.facts["graph"] == "chain"
         assert all(number in item.prompt for number in ("7%", "30%", "85.5%"))
         assert "herd" not in item.prompt
@@ -113,7 +116,7 @@ def test_the_starter_story_works_with_its_comments_switched_on(tmp_path):
     ("place", "value", "message"),
     [
         (["graph"], "collider", "do not form a collider"),
-        (["links", 1, "effect"], "noise", "do not form a chain"),
+        (["links", 1, "effect"], "noise", "cycle: noise -> noise"),
         (["links", 1, "cause"], "nois", 'Did you mean "noise"'),
         (["links", 1, "mechansim"], "x", r'links\[1\].mechansim: unknown key. Did you mean "mechanism"'),
         (["links", 1, "mechanism"], "x", "one mechanism for several polarities"),
@@ -124,11 +127,13 @@ def test_the_starter_story_works_with_its_comments_switched_on(tmp_path):
         (["links", 1, "strength"], 80, "less than or equal to 1"),
         (["polarities"], "ppp", 'no polarity uses the pole "low"'),
         (["polarities"], "mpp", 'needs a second pole for "yield"'),
-        (["polarities"], "pp", "three letters"),
-        (["variables", "rain"], {"poles": "heavy"}, "4 variables"),
+        (["polarities"], "pp", "needs 3 letters"),
+        (["variables", "rain"], {"poles": "heavy"}, "do not form a chain"),
         (["variables", "noise", "absent"], "loud", "both a pole and the absent state"),
-        (["wording", "question"], "How likely?", "lacks {asked}"),
-        (["wording", "question"], "{askd}?", 'Did you mean "asked"'),
+        (["wording", "qestion"], "{asked}?", r'wording.qestion: unknown key. Did you mean "question"'),
+        (["links", 1, "kind"], "prevents", "do not form a chain"),
+        (["combine"], "all", "applies to no variable"),
+        (["variables", "yield", "combine"], "all", "fewer than two generate it"),
         (["introduction"], " ", "introduction"),
     ],
 )
@@ -147,3 +152,25 @@ def test_wording_that_nothing_uses_is_refused(tmp_path):
         load(tmp_path, plain | {"wording": {"strength": "It works {percent} of the time."}})
     with pytest.raises(InputError, match="independence sentence, which is off"):
         load(tmp_path, STORY | {"wording": {"independence": "Apart."}}, independence=False)
+    with pytest.raises(InputError, match=r"wording\.intervention reaches no prompt"):
+        load(tmp_path, STORY | {"wording": {"intervention": "You give it {set}."}})
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("How likely?", "lacks {asked}"),
+        ("{askd}?", 'Did you mean "asked"'),
+        ("{tone} {odd}", "lacks {asked}"),
+    ],
+)
+def test_placeholders_are_checked_at_every_level(tmp_path, question, message):
+    factors = {"tone": ["Please.", "Now!"], "odd": ["Is there {asked}?", "Is there?"]}
+    with pytest.raises(InputError, match=f'story "cows": .*{message}'):
+        load(tmp_path, STORY | {"wording": {"question": question}}, factors=factors)
+
+
+def test_a_factor_can_reword_the_question(tmp_path):
+    factors = {"phrase": {"odds": "Odds of {asked}?", "bet": "Would you bet on {asked} in this {case}?"}}
+    found = prompts(load(tmp_path, STORY | {"wording": {"question": "{phrase}"}}, factors=factors))
+    assert "Would you bet on loud noise in this herd?" in found["story-plain/cot/cows/ppp/X.1/phrase=bet"]

@@ -4,47 +4,23 @@ from functools import lru_cache
 from itertools import product
 from math import prod
 from random import Random
-from typing import Annotated, TypeAlias
-
-from pydantic import Field
+from typing import TypeAlias
 
 from causalrun.core.items import Item
-from causalrun.core.settings import Number, Probability
-from causalrun.design.reasoners import Reasoner
+from causalrun.core.settings import Probability
+from causalrun.design.stories.reasoners import ChainLength, Rater, uncertain
 from causalrun.studies.collider.tasks import LINKS, QUERIES, Graph
 
 State: TypeAlias = tuple[int, ...]
 Joint: TypeAlias = dict[State, float]
 
 _STATES = tuple(product((0, 1), repeat=3))
-_NOISE_PER_DEGREE = 0.05
-_EDGE = 1e-6
-"""Keeps every observation possible, as the fits do."""
 
 
-class Normative(Reasoner):
-    """Exact inference in a noisy-OR net with leak `b`, strength `m` and prior `p`."""
+class Normative(Rater):
+    """Exact inference in a noisy-OR net. Like the other two, it ignores any numbers that a story states."""
 
-    b: Probability = 0.2
-    m: Probability = 0.6
-    p: Probability = 0.5
-    noise: Probability = 0.02
-    """The SD of the error added to each judgment, on the scale from 0 to 1."""
-
-    def answer(self, item: Item, random: Random, temperature: float | None) -> str:
-        spread = self.noise + _NOISE_PER_DEGREE * (temperature or 0)
-        belief = self._believe(item, random) + random.gauss(0, spread)
-        rating = round(min(max(belief, 0), 1) * 100, 2)
-        # On its own, 0.5 could be a probability.
-        number = f"{rating:g}%" if 0 < rating < 1 else f"{rating:g}"
-        if item.facts["style"] == "direct":
-            return number
-        tags = f"<likelihood>{number}</likelihood><confidence>{50 + abs(rating - 50):.0f}</confidence>"
-        if item.facts["style"] == "cot":
-            tags = f"<explanation>A simulated agent, which has no reasoning to show.</explanation>{tags}"
-        return f"<response>{tags}</response>"
-
-    def _believe(self, item: Item, random: Random) -> float:
+    def believe(self, item: Item, random: Random) -> float:
         return self._infer(item, None)
 
     def _infer(self, item: Item, chain_length: float | None) -> float:
@@ -59,9 +35,9 @@ class Biased(Normative):
     m: Probability = 0.6
     p: Probability = 0.55
     noise: Probability = 0.1
-    chain_length: Annotated[Number, Field(ge=2, le=1000)] = 18
+    chain_length: ChainLength = 18
 
-    def _believe(self, item: Item, random: Random) -> float:
+    def believe(self, item: Item, random: Random) -> float:
         return self._infer(item, self.chain_length)
 
 
@@ -74,7 +50,7 @@ class Distracted(Normative):
     distraction: Probability = 0.5
     """The share of overloaded prompts answered at random."""
 
-    def _believe(self, item: Item, random: Random) -> float:
+    def believe(self, item: Item, random: Random) -> float:
         lapse = self.distraction / 2 if item.facts["style"] == "cot" else self.distraction
         if item.facts["load"] == "overloaded" and random.random() < lapse:
             return random.random()
@@ -86,7 +62,7 @@ def _beliefs(
     graph: Graph, b: float, m: float, p: float, chain_length: float | None
 ) -> dict[tuple[object, object], float]:
     """The answer to each query, by task and queried variable."""
-    joint = _noisy_or(graph, *(min(max(value, _EDGE), 1 - _EDGE) for value in (b, m, p)))
+    joint = _noisy_or(graph, *map(uncertain, (b, m, p)))
     if chain_length is not None:
         joint = _sampled(joint, chain_length)
     beliefs: dict[tuple[object, object], float] = {}

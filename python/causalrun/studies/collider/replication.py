@@ -9,8 +9,9 @@ import polars as pl
 
 from causalrun.core.errors import InputError
 from causalrun.core.items import Fact, Item
+from causalrun.design.stories import Conditions
 from causalrun.studies.collider import layout
-from causalrun.studies.collider.design import Conditions, Design
+from causalrun.studies.collider.design import Design
 from causalrun.tables.reading import read_table
 
 _EXPERIMENTS = {
@@ -30,7 +31,7 @@ def published_items(design: Design) -> list[Item]:
         )
     items: dict[str, Item] = {}
     for file in (file for source in sources for file in _files(source, design.conditions)):
-        for item in _read(file, design.system):
+        for item in _read(file):
             if items.setdefault(item.id, item) is not item:
                 raise InputError(f"{file}: prompt {item.id} is given twice. List each file once.")
     return _only("polarity", design.polarities, _only("task", design.tasks, list(items.values())))
@@ -56,7 +57,7 @@ def _files(source: Path, conditions: Conditions) -> Iterator[Path]:
         yield prompts / "rw17" / experiment / f"{version}_v_{_CATEGORIES[style]}_LLM_prompting_collider.csv"
 
 
-def _read(file: Path, system: str | None) -> Iterator[Item]:
+def _read(file: Path) -> Iterator[Item]:
     columns = ("id", "prompt", "prompt_category", "domain", "cntbl_cond", "task")
     table = read_table(file, columns)
     for column in columns:
@@ -79,4 +80,4 @@ def _read(file: Path, system: str | None) -> Iterator[Item]:
         facts |= {"style": style, "domain": domain, "polarity": polarity, "participant": None}
         for prompt, number, query in variant:
             asked = {**facts, "task": query.task.name, "queried": query.queried}
-            yield Item(f"{condition}/{style}/{number}", prompt, asked, system, shared)
+            yield Item(f"{condition}/{style}/{number}", prompt, asked, None, shared)

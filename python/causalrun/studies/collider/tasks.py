@@ -5,18 +5,18 @@ In a fork the middle is the common cause, and a chain runs from outer 1 through 
 Tasks keep the collider's names on all three: E is the middle, Ci and Cj are the outer variables.
 """
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-Graph: TypeAlias = Literal["collider", "fork", "chain"]
+from causalrun import networks
+from causalrun.design.stories.story import SHAPES, Shape
+
+Graph: TypeAlias = Shape
 
 MIDDLE = 0
 """The middle variable's number. The outer variables are 1 and 2."""
 
-LINKS: dict[Graph, tuple[tuple[int, int], ...]] = {
-    "collider": ((1, MIDDLE), (2, MIDDLE)),
-    "fork": ((MIDDLE, 1), (MIDDLE, 2)),
-    "chain": ((1, MIDDLE), (MIDDLE, 2)),
-}
+LINKS = SHAPES
 """Each graph's arrows, as (cause, effect)."""
 
 
@@ -77,6 +77,11 @@ class Query(NamedTuple):
         ci = self.queried or 1
         known = {MIDDLE: self.task.e, ci: self.task.ci, 3 - ci: self.task.cj}
         return {variable: state for variable, state in sorted(known.items()) if state is not None}
+
+    def about(self, names: Sequence[str]) -> networks.Query:
+        """As a query about variables with these names, by number."""
+        seen = tuple((names[number], state) for number, state in self.observed.items())
+        return networks.Query(names[self.target], seen=seen)
 
 
 QUERIES = tuple(

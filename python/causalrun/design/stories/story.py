@@ -1,28 +1,43 @@
-"""A cover story: three variables, two causal links and the words for them."""
+"""A cover story: variables, the causal links between them, and the words for them."""
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from itertools import cycle, permutations
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from causalrun.core.errors import suggest
 from causalrun.core.settings import Probability, Settings, Several
-from causalrun.studies.collider.tasks import LINKS, Graph
-from causalrun.studies.collider.wording import Wording
+from causalrun.design.stories.wording import SENTENCES, Template
+from causalrun.networks import Network
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Alphabet = Literal["letters-digits", "digits-symbols", "all"]
+Shape: TypeAlias = Literal["collider", "fork", "chain"]
+
+SHAPES: dict[Shape, tuple[tuple[int, int], ...]] = {
+    "collider": ((1, 0), (2, 0)),
+    "fork": ((0, 1), (0, 2)),
+    "chain": ((1, 0), (0, 2)),
+}
+"""The graphs of three variables, as (cause, effect). The middle variable is 0, and the outer ones 1 and 2."""
 
 _STANDARD_POLARITIES = ("ppp", "pmm", "mmp", "mpm")
 
 
 def _polarity(text: str) -> str:
-    if not re.fullmatch("[pm]{3}", text.lower()):
-        raise ValueError(f'found "{text}". Give three letters, each p or m, such as "pmm".')
+    if not re.fullmatch("[pm]+", text.lower()):
+        raise ValueError(f'found "{text}". Give a letter for each variable, p or m, such as "pmm".')
     return text.lower()
+
+
+def _sentence(key: str) -> str:
+    if key not in SENTENCES:
+        raise ValueError(f"unknown key. {suggest(key, SENTENCES)}")
+    return key
 
 
 Polarity = Annotated[Word, AfterValidator(_polarity)]
@@ -36,6 +51,8 @@ class Variable(Settings):
     plural: bool = False
     base_rate: Probability | None = None
     """How often it is present when none of its causes in the story is."""
+    combine: Literal["any", "all"] | None = None
+    """Whether any one of its generating causes is enough, or all are needed. The story's by default."""
 
     @model_validator(mode="after")
     def _distinct_states(self) -> Self:
@@ -49,6 +66,7 @@ class Variable(Settings):
 class Link(Settings):
     cause: Word
     effect: Word
+    kind: Literal["generates", "causes", "prevents"] = "generates"
     mechanism: Text | None = None
     mechanisms: dict[Word, Text] = Field(default_factory=dict)
     """By the poles of cause and effect, as in `low -> high`."""
@@ -66,41 +84,66 @@ def _poles_in(key: str) -> tuple[str, ...]:
 class Story(Settings):
     name: Word
     """The judgments' `domain`."""
-    graph: Graph = "collider"
+    graph: Shape | None = None
+    """If given, the links must agree with it."""
     introduction: Text
     case: Word
     """What one observation is of, such as "economy"."""
     cases: Word
     variables: dict[Word, Variable]
     links: list[Link]
+    combine: Literal["any", "all"] = "any"
+    """For every variable that has several generating causes."""
     polarities: Several[Polarity] | None = None
     """A letter for each variable, in the order of `variables`."""
-    wording: Wording = Field(default_factory=Wording)
+    wording: dict[Annotated[str, AfterValidator(_sentence)], Template | None] = Field(default_factory=dict)
     alphabet: Alphabet = "letters-digits"
     """What the names of its abstract twin are drawn from."""
 
     @cached_property
-    def numbered(self) -> tuple[str, str, str]:
-        """The variables' names by number: the middle, then outer 1 and 2."""
-        arrows = {(link.cause, link.effect) for link in self.links}
-        for middle in self.variables:
-            first, second = (name for name in self.variables if name != middle)
-            for names in ((middle, first, second), (middle, second, first)):
-                if arrows == {(names[cause], names[effect]) for cause, effect in LINKS[self.graph]}:
-                    return names
-        names = ("B", "A", "C")
-        shape = " and ".join(f"{names[cause]} -> {names[effect]}" for cause, effect in LINKS[self.graph])
-        raise ValueError(
-            f"the links do not form a {self.graph}, which is {shape}. "
-            "Correct them, or set `graph` to collider, fork or chain."
-        )
+    def network(self) -> Network:
+        together = [
+            name
+            for name, variable in self.variables.items()
+            if variable.combine == "all"
+            or (not variable.combine and self.combine == "all" and len(self.generators(name)) > 1)
+        ]
+        links = [(link.cause, link.effect, link.kind == "prevents") for link in self.links]
+        return Network(links, variables=self.variables, combine_all=together)
+
+    @cached_property
+    def shape(self) -> tuple[Shape, tuple[str, ...]] | None:
+        """Which of the `SHAPES` it has, if any, and its variables by their numbers there."""
+        if len(self.variables) != 3 or self.network.combine_all:
+            return None
+        for shape, arrows in SHAPES.items():
+            for names in permutations(self.variables):
+                if set(self.network.links) == {(names[cause], names[to], False) for cause, to in arrows}:
+                    return shape, names
+        return None
+
+    def generators(self, name: str) -> list[str]:
+        return [link.cause for link in self.links if link.effect == name and link.kind != "prevents"]
+
+    def numbers(self, *, closed: bool = False) -> dict[str, float]:
+        """The numbers that it states, under the parameter names of `noisy-or-free`.
+
+        If it is `closed`, nothing but its links generates their effects.
+        """
+        stated: dict[str, float | None] = {}
+        for name, variable in self.variables.items():
+            role = "b" if self.network.parents(name) else "p"
+            stated[f"{role}_{name}"] = 0.0 if closed and self.generators(name) else variable.base_rate
+        for link in self.links:
+            stated[f"{'v' if link.kind == 'prevents' else 'm'}_{link.cause}_{link.effect}"] = link.strength
+        return {name: value for name, value in stated.items() if value is not None}
 
     @property
     def variants(self) -> list[str]:
         """The polarities listed, or else the usual four as far as the variables have second poles."""
         two_poles = [len(variable.poles) == 2 for variable in self.variables.values()]
         usual = (
-            "".join(letter if possible else "p" for letter, possible in zip(letters, two_poles, strict=True))
+            "".join(letter if possible else "p" for letter, possible in zip(cycle(letters), two_poles))
             for letters in _STANDARD_POLARITIES
         )
         return self.polarities or list(dict.fromkeys(usual))
@@ -112,11 +155,8 @@ class Story(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.variables) != 3 or len(self.links) != 2:
-            found = f"{len(self.variables)} variables and {len(self.links)} links"
-            raise ValueError(f"found {found}. A story has 3 variables and 2 links.")
         # Each stage relies on the one before.
-        for stage in (self._unknown_names, self._unused_words):
+        for stage in (self._unknown_names, self._misfits, self._unused_words):
             if problems := list(stage()):
                 raise ValueError(" ".join(problems))
         return self
@@ -127,29 +167,30 @@ class Story(Settings):
                 if name not in self.variables:
                     yield f'links[{index}]: no variable is "{name}". {suggest(name, self.variables)}'
         for polarity in self.variants:
-            for (name, variable), letter in zip(self.variables.items(), polarity, strict=True):
+            if len(polarity) != len(self.variables):
+                yield f"polarity {polarity} needs {len(self.variables)} letters, one for each variable."
+            for (name, variable), letter in zip(self.variables.items(), polarity, strict=False):
                 if letter == "m" and len(variable.poles) == 1:
                     yield f'polarity {polarity} needs a second pole for "{name}". Add one.'
+
+    def _misfits(self) -> Iterator[str]:
+        if not self.network.links:
+            yield "it has no links. Add one."
+        if self.combine == "all" and not self.network.combine_all:
+            yield "`combine: all` applies to no variable, since none has two generating causes. Remove it."
+        if self.graph and self.graph != (self.shape and self.shape[0]):
+            arrows = " and ".join(f"{'BAC'[cause]} -> {'BAC'[to]}" for cause, to in SHAPES[self.graph])
+            yield f"the links do not form a {self.graph}, which is {arrows}. Correct them, or remove `graph`."
 
     def _unused_words(self) -> Iterator[str]:
         """Whatever would reach no prompt, and mechanisms that some prompts would lack."""
         variants = [self.poles(polarity) for polarity in self.variants]
-        for name in self.numbered:
+        for name in self.variables:
             for pole in set(self.variables[name].poles) - {poles[name] for poles in variants}:
                 yield f'no polarity uses the pole "{pole}" of "{name}". Remove it, or add a polarity.'
         for index, link in enumerate(self.links):
             needed = list(dict.fromkeys((poles[link.cause], poles[link.effect]) for poles in variants))
             yield from (f"links[{index}] {problem}" for problem in _mechanism_problems(link, needed))
-        effects = {link.effect for link in self.links}
-        stated = {name for name, variable in self.variables.items() if variable.base_rate is not None}
-        used = {
-            "base_rate": bool(stated - effects),
-            "leak": bool(stated & effects),
-            "strength": any(link.strength is not None for link in self.links),
-        }
-        for key, is_used in used.items():
-            if getattr(self.wording, key) and not is_used:
-                yield f"wording.{key} reaches no prompt. State such a number, or remove it."
 
 
 def _mechanism_problems(link: Link, needed: list[tuple[str, str]]) -> Iterator[str]:

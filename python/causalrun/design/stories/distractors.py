@@ -7,12 +7,11 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from causalrun.core.settings import Count, Settings, Several
-from causalrun.studies.collider.library import built_in
-from causalrun.studies.collider.story import Story, Text
+from causalrun.design.stories.library import built_in
+from causalrun.design.stories.story import Story, Text
 
 Place: TypeAlias = Literal["introduction", "descriptions", "mechanisms"]
 
-_SLOTS: dict[Place, int] = {"introduction": 1, "descriptions": 3, "mechanisms": 2}
 _LOREM = (
     "lorem ipsum dolor sit amet consectetur adipiscing elit sed eiusmod tempor incididunt labore dolore "
     "magna aliqua enim minim veniam quis nostrud exercitation ullamco laboris nisi aliquip commodo consequat"
@@ -29,26 +28,25 @@ class Distractor(Settings):
     """How many go in at each point."""
 
     @model_validator(mode="after")
-    def _all_used(self) -> Self:
+    def _one_source(self) -> Self:
         if self.text and self.source:
             raise ValueError("`text` replaces `source`. Keep one.")
-        room = self.passages * sum(_SLOTS[place] for place in self.after)
-        if self.text and len(self.text) > room:
-            raise ValueError(
-                f"a prompt has room for {room} of the {len(self.text)} passages in `text`. "
-                "Raise `passages`, or add a place to `after`."
-            )
         return self
+
+    def room(self, story: Story) -> int:
+        """How many passages one of its prompts takes."""
+        return self.passages * sum(_slots(story)[place] for place in self.after)
 
     def fill(self, story: Story, polarity: str, seed: int, *, abstract: bool) -> dict[Place, list[str]]:
         """The text for each point at each place in one story variant's prompts."""
         source = self.source or ("lorem" if abstract else None)
         unrelated = "economy" if story.name == "weather" else "weather"
-        donated = _passages(built_in(source if source and source != "lorem" else unrelated), polarity)
+        donor = built_in(source if source and source != "lorem" else unrelated)
+        donated = _passages(donor, polarity.ljust(3, "p")[:3])
         random = Random(f"{seed} {story.name} {polarity} lorem")
         own = cycle(self.text or ())
         filled = {}
-        for place, slots in _SLOTS.items():
+        for place, slots in _slots(story).items():
             if place not in self.after:
                 continue
             # The like part of the other story comes first, then the rest of it.
@@ -59,6 +57,10 @@ class Distractor(Settings):
                 passages = [_lorem(len(passage), random) for passage in passages]
             filled[place] = [" ".join(passages[slot::slots]) for slot in range(slots)]
         return filled
+
+
+def _slots(story: Story) -> dict[Place, int]:
+    return {"introduction": 1, "descriptions": len(story.variables), "mechanisms": len(story.links)}
 
 
 def _passages(story: Story, polarity: str) -> dict[Place, list[str]]:

@@ -1,0 +1,148 @@
+"""Choosing queries that pin down a network's parameters and tell the three rungs apart.
+
+Any change to the choice makes new prompts, whose replies cost money.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, islice, pairwise, zip_longest
+from random import Random
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalrun.networks.network import FREE, Network
+from causalrun.networks.pairs import explaining_away_pairs, markov_pairs
+from causalrun.networks.query import RUNGS, Query, Rung
+
+T = TypeVar("T")
+
+_CANDIDATES = 300
+_PAIRS = 6
+_CONTROL_EVERY = 5
+_TYPICAL = {"prior": 0.45, "leak": 0.15, "strength": 0.7, "prevention": 0.7}
+_GAPS = (0.1, 0.02)
+"""Two answers differ clearly, or at least noticeably, when they are this far apart."""
+
+
+def choose_queries(
+    network: Network, counts: Mapping[Rung, int], seed: int, numbers: Mapping[str, float]
+) -> list[Query]:
+    """Up to `counts` queries of each rung: fewer only if the network has no more.
+
+    First come those that say most about parameters not yet identified. Then come pairs that show explaining
+    away and Markov violations, and the queries whose rival readings give the most distinct answers.
+    `numbers`, values of `noisy-or-free`, serve only to leave out evidence that they make impossible.
+    """
+    circuit = network.circuit((), FREE)
+    kinds = [role.kind for role in circuit.roles]
+    # Unequal values, since equal ones can hide a difference between two queries.
+    uneven = Random(0)
+    typical = np.array([_TYPICAL[kind] + uneven.uniform(-0.05, 0.05) for kind in kinds])
+    stated = np.array([numbers.get(name, 0.5) for name in circuit.parameters])
+    tied = np.array([[kind == shared for shared in _TYPICAL] for kind in kinds], float)
+
+    chosen: list[Query] = []
+    known = np.empty((0, len(kinds)))
+    for rung in (rung for rung in RUNGS if counts.get(rung)):
+        pool = _candidates(network, rung)
+        Random(f"{seed} {rung}").shuffle(pool)
+        pool = list(compress(pool, ~np.isnan(_readings(network, pool, stated)).any(axis=1)))
+        if not pool:
+            continue
+        if rung == "see":
+            ranked, telling = [*_paired(network, pool), *pool], pool
+        else:
+            tiers = _by_gap(network, pool, typical)
+            ranked, telling = list(chain(*tiers)), next(filter(None, tiers))
+            # Without some changes that do reach the target, ignoring every change would be right.
+            if not any(_reaches(network, query) for query in telling):
+                controls = [query for query in ranked if _reaches(network, query) and not query.seen]
+                for place, query in enumerate(controls, 1):
+                    ranked.insert(_CONTROL_EVERY * place - 1, query)
+        slopes = _slopes(network, telling, typical)
+        shared = list(_informative(slopes @ tied, known @ tied))
+        free = _informative(slopes, np.vstack([known, slopes[shared]]))
+        first = [telling[place] for place in (*shared, *free)]
+        taken = list(dict.fromkeys([*first, *ranked]))[: counts[rung]]
+        known = np.vstack([known, _slopes(network, taken, typical)])
+        chosen += taken
+    return chosen
+
+
+def _candidates(network: Network, rung: Rung) -> list[Query]:
+    """Queries that are short enough to read. They do not depend on the seed, and so nor does their number."""
+    random, names = Random(rung), network.variables
+    found: dict[Query, None] = {}
+    if rung == "see":
+        for effect in names:
+            causes = network.parents(effect)
+            found[Query(effect, seen=tuple((cause, 0) for cause in causes))] = None
+            for cause, rival in pairwise(causes):
+                found |= {Query(cause, seen=((rival, state), (effect, 1))): None for state in (0, 1)}
+    for _ in range(10 * _CANDIDATES):
+        target, *others = random.sample(names, len(names))
+        (name, state), *rest = [(other, random.getrandbits(1)) for other in others[: random.randint(1, 3)]]
+        if rung == "see":
+            drawn = [Query(target, seen=((name, either), *rest)) for either in (0, 1)]
+        elif rung == "do":
+            drawn = [Query(target, seen=tuple(rest[:1]), done=((name, state),))]
+        else:
+            outcome = [(target, random.getrandbits(1))] if random.random() < 0.7 else []
+            drawn = [Query(target, seen=((name, 1 - state), *rest[:1], *outcome), supposed=((name, state),))]
+        found |= dict.fromkeys(query._replace(seen=network.ordered(query.seen)) for query in drawn)
+        if len(found) >= _CANDIDATES:
+            break
+    return list(found)
+
+
+def _readings(network: Network, pool: Sequence[Query], values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A row for each query of one rung: its answer, and then those of its rivals."""
+    circuit = network.circuit([one for query in pool for one in (query, *query.rivals().values())], FREE)
+    return np.asarray(circuit.predict(values[None], impossible="nan")).reshape(len(pool), -1)
+
+
+def _paired(network: Network, pool: Sequence[Query]) -> list[Query]:
+    pairs = _in_turn([explaining_away_pairs(network, pool), markov_pairs(network, pool)])
+    return [pool[place] for pair in islice(pairs, _PAIRS) for place in pair[:2]]
+
+
+def _by_gap(network: Network, pool: Sequence[Query], values: NDArray[np.float64]) -> list[list[Query]]:
+    """The queries whose rivals differ clearly, those whose rivals differ noticeably, and the rest.
+
+    Each list takes turns among kinds of query: whether the change reaches the target, and whether the
+    rivals differ from each other too.
+    """
+    tiers: list[dict[tuple[bool, bool], list[Query]]] = [{} for _ in range(len(_GAPS) + 1)]
+    for query, (right, *rivals) in zip(pool, _readings(network, pool, values).round(6).tolist(), strict=True):
+        gap = min(abs(right - rival) for rival in rivals)
+        kind = not _reaches(network, query), max(rivals) - min(rivals) < _GAPS[-1]
+        tiers[sum(gap < least for least in _GAPS)].setdefault(kind, []).append(query)
+    return [list(_in_turn(kinds[kind] for kind in sorted(kinds))) for kinds in tiers]
+
+
+def _reaches(network: Network, query: Query) -> bool:
+    return (query.supposed or query.done)[0][0] in network.ancestors(query.target)
+
+
+def _slopes(network: Network, queries: Sequence[Query], values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How each answer (a row) changes with each parameter."""
+    steps = 1e-5 * np.eye(len(values))
+    above, below = np.split(network.predict(queries, np.vstack([values + steps, values - steps]), FREE), 2)
+    return np.asarray((above - below).T / 2e-5)
+
+
+def _informative(slopes: NDArray[np.float64], known: NDArray[np.float64]) -> Iterator[int]:
+    """The rows that add most to what is known, one at a time, until none adds anything."""
+    while True:
+        left = slopes - slopes @ np.linalg.pinv(known, rtol=1e-6) @ known
+        # Rounded, so that every machine breaks a tie alike.
+        gains = np.linalg.norm(left, axis=1).round(3)
+        if not gains.any():
+            return
+        yield (best := int(gains.argmax()))
+        known = np.vstack([known, slopes[best]])
+
+
+def _in_turn(lists: Iterable[Sequence[T]]) -> Iterator[T]:
+    return (one for turn in zip_longest(*lists) for one in turn if one is not None)
