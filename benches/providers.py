@@ -13,14 +13,16 @@ from tempfile import TemporaryDirectory
 import psutil
 import yaml
 
+from causalrun.core.calls import Request
 from causalrun.core.items import Item
-from causalrun.providers import make_provider
+from causalrun.providers import build_provider
 from causalrun.providers.agents import AgentEntry
 from causalrun.providers.prices import tariff
 from tests.servers import FORMATS, formats
 from tests.servers.batches import BatchServer
 
 ITEM = Item("item", "A cause makes its effect likely. " * 60, {}, shared=1500)
+REQUEST = Request(ITEM, "key")
 TOKENS = {"input": 500, "output": 90, "thinking": 80, "cache_read": 100, "cache_write": 0}
 
 
@@ -29,13 +31,17 @@ def microseconds(function, *arguments):
     return min(times) / 20_000 * 1e6
 
 
+def read(api, payload):
+    return api.accepted(api.read(payload), REQUEST)
+
+
 def per_call(server):
     print("| format | build, µs | read, µs | price, µs |\n|---|---|---|---|")
     for format in FORMATS:
         [agent] = AgentEntry(**server.agent(format, temperature=0, price={"input": 1, "output": 5})).expand()
-        api = make_provider(agent, None)
+        api = build_provider(agent, {})
         payload = formats.REPLIES[format.replace("compatible", "chat")]("m", "50", "complete", None, TOKENS)
-        times = [microseconds(api.body, ITEM), microseconds(api.read, payload)]
+        times = [microseconds(api.body, REQUEST), microseconds(read, api, payload)]
         times.append(microseconds(tariff(agent).cost, TOKENS))
         print(f"| {format} | " + " | ".join(f"{each:.2f}" for each in times) + " |")
 

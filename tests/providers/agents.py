@@ -1,5 +1,8 @@
+import asyncio
+
+from causalrun.core.calls import Request
 from causalrun.core.items import Item
-from causalrun.providers import make_provider
+from causalrun.providers import build_provider
 from causalrun.providers.agents import AgentEntry
 
 KEY = "sk-test-0123456789"
@@ -24,4 +27,28 @@ def agent(format=None, **settings):
 
 def provider(format=None, key=KEY, **settings):
     """Only for building and reading. Tests that send take their `base_url` from a local server."""
-    return make_provider(agent(format, **settings), key)
+    chosen = agent(format, **settings)
+    if key and not build_provider(chosen, {}).key_variable:
+        chosen = agent(format, **settings, api_key_env="TEST_KEY")
+    return build_provider(chosen, {build_provider(chosen, {}).key_variable: key})
+
+
+def request(item=ITEM, **details):
+    return Request(item, "key", **details)
+
+
+def ask(entry, item=ITEM, **details):
+    """One live call to the agent of a local server."""
+
+    async def send():
+        async with provider(**entry).open() as opened:
+            return await opened.ask(request(item, **details))
+
+    return asyncio.run(send())
+
+
+def answering(server, respond):
+    async def script(call):
+        return respond(call)
+
+    server.script = script

@@ -2,13 +2,13 @@ import asyncio
 
 import pytest
 
-from causalrun.providers.deadlines import Deadlines
+from causalrun.providers.http.deadlines import Deadlines
 from tests.run.dispatch.virtual_time import run_virtually
 
 
 def test_each_call_has_its_own_time():
     async def main():
-        deadlines, clock = Deadlines(10), asyncio.get_running_loop().time
+        deadlines, clock = Deadlines(10, "one"), asyncio.get_running_loop().time
 
         async def worker(delay, *lengths):
             await asyncio.sleep(delay)
@@ -30,7 +30,7 @@ def test_each_call_has_its_own_time():
 def test_a_cancelled_call_is_not_taken_for_a_late_one():
     async def main():
         async def call():
-            with Deadlines(10):
+            with Deadlines(10, "two"):
                 await asyncio.sleep(100)
 
         task = asyncio.create_task(call())

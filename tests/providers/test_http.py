@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 import causalrun
-from causalrun.providers import http
+from causalrun.providers.http import connection as http
 from tests.runs import ITEMS, NORMATIVE, finish
 from tests.servers import FORMATS, Server
 

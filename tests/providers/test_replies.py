@@ -20,6 +20,10 @@ def api_of(format):
     return format.replace("compatible", "chat")
 
 
+def read(api, payload):
+    return api.accepted(api.read(payload))
+
+
 def chat(content, stop="stop", usage=None, **message):
     return {"choices": [{"message": {"content": content, **message}, "finish_reason": stop}], "usage": usage}
 
@@ -49,7 +53,7 @@ REPLIES = [
         ("complete", "7", "why"),
     ),
     ("compatible", chat(None, "length"), ("truncated", "", None)),
-    ("compatible", chat("", usage={"completion_tokens": 1}), ("complete", "", None)),
+    ("compatible", chat("", usage={"completion_tokens": 1}), RETRY),
     ("compatible", chat(None, "content_filter"), ("refused", "", None)),
     ("compatible", chat("", None), RETRY),
     ("compatible", chat("", usage={"completion_tokens": 0}), RETRY),
@@ -97,17 +101,11 @@ REPLIES = [
 @pytest.mark.parametrize(("format", "payload", "expected"), REPLIES)
 def test_replies(format, payload, expected):
     try:
-        reply = provider(format, max_tokens=100).read(payload)
+        reply = read(provider(format, max_tokens=100), payload)
     except Failure as failure:
         assert failure.action is expected
     else:
         assert (reply.outcome, reply.text, reply.thinking) == expected
-
-
-def test_another_servers_response_that_fills_the_cap_is_truncated():
-    payload = formats.responses_reply("m", "7", "complete", None, TOKENS)
-    assert provider("responses", max_tokens=5).read(payload).outcome == "complete"
-    assert provider("responses", max_tokens=5, base_url="http://node/v1").read(payload).outcome == "truncated"
 
 
 @pytest.mark.parametrize(
@@ -222,9 +220,10 @@ def test_limit_headers():
     assert provider("chat").limits(formats.limit_headers("chat", requests=-1, tokens=900)) == {"tokens": 900}
 
 
-def test_output_counts_against_limits_as_each_vendor_says():
-    counted = {format: provider(format, max_tokens=100).metered_output(7) for format in FORMATS}
-    assert counted == {"compatible": 7, "chat": 100, "responses": 100, "anthropic": 7, "gemini": 0}
+def test_tokens_count_against_limits_as_each_vendor_says():
+    counted = {format: provider(format, max_tokens=100).metered(50, 7, 30)["tokens"] for format in FORMATS}
+    assert counted == {"compatible": 57, "chat": 150, "responses": 150, "anthropic": 27, "gemini": 50}
+    assert provider("anthropic").metered(50, 7, 30)["input_tokens"] == 20
 
 
 def test_a_message_is_one_short_line_with_no_part_of_the_key():
@@ -259,7 +258,7 @@ def test_any_type_in_any_field_gives_a_sound_reply_or_a_failure(format, data):
         assert api.classify(status, {}, orjson.dumps(body)).message
         for candidate in filter(lambda value: isinstance(value, dict), (payload, body)):
             try:
-                reply = api.read(candidate)
+                reply = read(api, candidate)
             except Failure:
                 continue
             assert isinstance(reply.text, str)

@@ -11,9 +11,7 @@ import pytest
 from google import genai
 from pydantic.alias_generators import to_camel
 
-from causalrun.providers.http import HttpCaller, open_session
-from causalrun.run.dispatch.jobs.wire import open_batches
-from tests.providers.agents import ITEM, KEY, LONG, PROMPT, SHARED, agent, provider
+from tests.providers.agents import ITEM, KEY, LONG, PROMPT, SHARED, answering, ask, provider, request
 from tests.servers import ERRORS
 from tests.servers.batches import BatchServer
 
@@ -49,27 +47,12 @@ def sdk(server):
 
         yield {
             "chat": asking(gpt.chat.completions.create, messages=USER),
-            "compatible": asking(gpt.chat.completions.create, messages=USER),
-            "responses": asking(gpt.responses.create, input=PROMPT),
+            "compatible": asking(gpt.chat.completions.create, messages=USER, stream=False),
+            "responses": asking(gpt.responses.create, input=PROMPT, store=False),
             "anthropic": asking(claude.messages.create, messages=USER, max_tokens=16_384),
             "gemini": gemini,
             "clients": (gpt, claude, google),
         }
-
-
-def ask(entry, item=ITEM):
-    async def send(ours):
-        async with open_session(ours) as session:
-            return await HttpCaller(ours, session, lambda limits: None).ask(item, 0)
-
-    return asyncio.run(send(provider(**entry)))
-
-
-def answering(server, respond):
-    async def script(call):
-        return respond(call)
-
-    server.script = script
 
 
 def canonical(value):
@@ -127,11 +110,11 @@ REQUESTS = [
     (
         "responses",
         BRIEFED,
-        {"max_tokens": 99, "effort": "low", "thinking_summary": True, "extra": {"store": False}},
+        {"max_tokens": 99, "effort": "low", "thinking_summary": True, "extra": {"store": True}},
         {
             "max_output_tokens": 99,
             "reasoning": {"effort": "low", "summary": "auto"},
-            "store": False,
+            "store": True,
             "instructions": "Be brief.",
         },
     ),
@@ -212,7 +195,9 @@ def test_requests_equal_the_sdks(server, sdk, format, item, settings, arguments)
 def test_azure_requests_equal_the_sdks(server):
     answering(server, lambda call: call.reply())
     with openai.AzureOpenAI(azure_endpoint=server.url, api_key=KEY, api_version="2026-06-01") as azure:
-        azure.chat.completions.create(model="test-model", messages=USER, max_completion_tokens=9)
+        azure.chat.completions.create(
+            model="test-model", messages=USER, max_completion_tokens=9, stream=False
+        )
     url = f"{server.url}/openai/deployments/test-model?api-version=2026-06-01"
     ask(server.agent(base_url=url, server="azure", max_tokens=9))
     theirs, ours = (on_the_wire(call.request, call.body) for call in server.calls[-2:])
@@ -279,7 +264,7 @@ def test_the_sdks_read_our_servers_errors(server, sdk, format):
 def openai_job(clients):
     gpt = clients[0]
     line = {"custom_id": "label-0", "method": "POST", "url": "/v1/responses"}
-    line["body"] = {"model": "test-model", "input": PROMPT}
+    line["body"] = {"model": "test-model", "store": False, "input": PROMPT}
     file = gpt.files.create(file=("label.jsonl", orjson.dumps(line) + b"\n"), purpose="batch")
     job = gpt.batches.create(
         input_file_id=file.id,
@@ -313,13 +298,14 @@ def gemini_job(clients):
 
 
 async def our_job(entry):
-    async with open_batches(agent(**entry), KEY) as api:
-        requests = [orjson.dumps(api.request("label-0", ITEM))]
+    async with provider(**entry).open() as opened:
+        api = opened.batches
+        requests = [orjson.dumps(api.request("label-0", request()))]
         staged = await api.stage("label", requests)
         id = await api.create("label", requests, staged)
         assert await api.find("label", 1, staged, ()) == id
-        [(request, reply)] = [result async for result in api.results(id, await api.look(id))]
-        return request, reply.text
+        [(custom_id, reply)] = [result async for result in api.results(id, await api.look(id))]
+        return custom_id, reply.text
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,19 @@ from pathlib import Path
 import pytest
 
 import causalrun
-from causalrun.providers import cautions, key_variable, problems
-from tests.providers.agents import ITEM, KEY, LONG, agent, provider
+from causalrun.providers import check_agent
+from tests.providers.agents import ITEM, KEY, LONG, agent, provider, request
 from tests.servers import FORMATS
 
 OPENROUTER = {"base_url": "https://openrouter.ai/api/v1"}
 DEEPSEEK = {"base_url": "https://api.deepseek.com"}
 AZURE = {"base_url": "https://lab.openai.azure.com/openai/v1"}
 STRICT = {"provider": {"require_parameters": True}}
+OLLAMA = {"base_url": "http://127.0.0.1:11434/v1"}
+
+
+def problems(agent):
+    return list(check_agent(agent, {}, need_key=False))
 
 
 @pytest.mark.parametrize(
@@ -21,9 +26,10 @@ STRICT = {"provider": {"require_parameters": True}}
     [
         ({"server": "vllm", "thinking_budget": 50}, {"thinking_token_budget": 50}),
         (
-            {"server": "ollama", "effort": "low", "max_tokens": 9},
-            {"reasoning_effort": "low", "max_tokens": 9},
+            {"server": "ollama", "effort": "none", "max_tokens": 9},
+            {"reasoning_effort": "none", "max_tokens": 9},
         ),
+        ({"server": "llama.cpp", "thinking_budget": 50}, {"reasoning_budget_tokens": 50}),
         (OPENROUTER, {}),
         (OPENROUTER | {"effort": "low"}, {"reasoning": {"effort": "low"}, **STRICT}),
         (OPENROUTER | {"thinking_budget": 50}, {"reasoning": {"max_tokens": 50}, **STRICT}),
@@ -39,8 +45,8 @@ STRICT = {"provider": {"require_parameters": True}}
     ],
 )
 def test_dialects(settings, fields):
-    assert not list(problems(agent("compatible", **settings)))
-    body = provider("compatible", **settings).body(ITEM)
+    assert not problems(agent("compatible", **settings))
+    body = provider("compatible", **settings).body(request())
     assert body == {"model": "m", "messages": [{"role": "user", "content": ITEM.prompt}], **fields}
 
 
@@ -56,7 +62,7 @@ def test_dialects(settings, fields):
     ],
 )
 def test_addresses(format, base, url):
-    assert provider(format, base_url=base).url == url
+    assert provider(format, base_url=base).live_url(stream=False) == url
 
 
 @pytest.mark.parametrize(
@@ -77,7 +83,7 @@ def test_addresses(format, base, url):
     ],
 )
 def test_a_vendors_key_goes_to_that_vendor_alone(format, settings, variable):
-    assert key_variable(agent(format, **settings)) == variable
+    assert provider(format, key=None, **settings).key_variable == variable
 
 
 def test_headers():
@@ -116,18 +122,39 @@ def test_headers():
         ("gemini", {"thinking_budget": 0, "effort": "low"}, "thinking_budget"),
         ("gemini", {"extra": {"generation_config": {"seed": 1}}}, "extra"),
         ("gemini", {"extra": {"generationConfig": {"candidateCount": 2}}}, "extra"),
+        ("gemini", {"provider": "gemni"}, "provider"),
+        ("simulated", {"provider": "simulated", "top_p": 0.5}, "top_p"),
+        # What a server would accept, and then drop or merge.
+        ("gemini", {"model": "gemini-3.8-flash", "temperature": 0}, "temperature"),
+        ("gemini", {"model": "gemini-3.6-flash", "extra": {"generationConfig": {"topK": 3}}}, "extra"),
+        ("gemini", {"model": "gemini-3.8-flash", "effort": "none"}, "effort"),
+        ("anthropic", {"model": "claude-fable-5-2", "effort": "none"}, "effort"),
+        ("anthropic", {"model": "claude-opus-5-5", "thinking_budget": 0}, "thinking_budget"),
+        ("compatible", DEEPSEEK | {"top_p": 0.5}, "top_p"),
+        ("compatible", DEEPSEEK | {"effort": "medium"}, "effort"),
+        ("chat", DEEPSEEK | {"temperature": 0}, "temperature"),
+        ("compatible", {"server": "llama.cpp", "effort": "low"}, "effort"),
+        ("compatible", OLLAMA | {"model": "qwen3", "effort": "high"}, "effort"),
+        ("compatible", OLLAMA | {"model": "gpt-oss:20b", "effort": "none"}, "effort"),
+        ("compatible", OLLAMA | {"extra": {"top_k": 5}}, "extra"),
+        ("compatible", {"server": "ollama", "extra": {"options": {"num_ctx": 9000}}}, "extra"),
+        ("chat", OLLAMA | {"max_tokens": 9}, "max_tokens"),
+        # Token probabilities and constraints.
+        ("anthropic", {"logprobs": True}, "logprobs"),
+        ("responses", {"logprobs": True, "effort": "low"}, "logprobs"),
+        ("compatible", DEEPSEEK | {"constrain": True}, "constrain"),
+        ("chat", {"constrain": True, "extra": {"response_format": {"type": "json_object"}}}, "extra"),
     ],
 )
 def test_settings_that_cannot_be_honoured(format, settings, key):
     assert [found for found, _ in problems(agent(format, **settings))] == [key]
 
 
-def test_settings_that_a_service_ignores_are_pointed_out():
-    assert list(cautions(agent("gemini", model="gemini-3.8-flash", temperature=0)))
-    assert list(cautions(agent("compatible", **DEEPSEEK, top_p=0.5)))
-    assert list(cautions(agent("gemini", batch=True, requests_per_minute=5)))
-    assert not list(cautions(agent("gemini", model="gemini-2.5-flash", temperature=0)))
-    assert not list(cautions(agent("compatible", **DEEPSEEK, top_p=0.5, effort="none")))
+def test_the_same_settings_pass_where_they_work():
+    assert not problems(agent("gemini", model="gemini-2.5-flash", temperature=0, effort="none"))
+    assert not problems(agent("anthropic", model="claude-opus-4-5", effort="none"))
+    assert not problems(agent("compatible", **DEEPSEEK, top_p=0.5, effort="none"))
+    assert not problems(agent("compatible", **OLLAMA, model="gpt-oss:20b", effort="high", extra={"seed": 1}))
 
 
 def test_identities_are_pinned():
@@ -175,13 +202,13 @@ def test_only_a_long_prefix_is_cached(format):
     api = provider(format, model="gpt-6")
     short = replace(LONG, shared=1000)
     assert api.caches(LONG) and not api.caches(short)
-    assert api.body(short) == api.body(replace(LONG, shared=0))
+    assert api.body(request(short)) == api.body(request(replace(LONG, shared=0)))
 
 
 @pytest.mark.parametrize("prompt", [LONG.prompt[: LONG.shared], LONG.prompt[: LONG.shared] + "\n"])
 def test_no_block_is_blank(prompt):
     api = provider("compatible", **OPENROUTER, model="anthropic/claude")
-    blocks = api.body(replace(LONG, prompt=prompt))["messages"][0]["content"]
+    blocks = api.body(request(replace(LONG, prompt=prompt)))["messages"][0]["content"]
     assert blocks == [{"type": "text", "text": prompt, "cache_control": {"type": "ephemeral"}}]
 
 

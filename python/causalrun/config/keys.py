@@ -6,6 +6,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from causalrun.core.errors import InputError
+from causalrun.providers.secrets import key_problem as key_problem
 
 
 def read_variables(config_folder: Path) -> dict[str, str]:
@@ -19,11 +20,3 @@ def read_variables(config_folder: Path) -> dict[str, str]:
                 f"{path}: not readable as text. Check its permissions and save it as UTF-8."
             ) from None
     return {name: value.strip() for name, value in [*variables.items(), *os.environ.items()] if value}
-
-
-def key_problem(variable: str, key: str | None) -> str | None:
-    if not key:
-        return f"{variable} is not set. Export it, or put `{variable}=...` in a .env file beside the config."
-    if not (key.isascii() and key.isprintable()):
-        return f"{variable} holds a character that no key has, such as a line break. Copy the key again."
-    return None

@@ -1,45 +1,61 @@
-"""A file per API: build a request, read a reply, classify an error."""
+"""Whoever answers a request: a vendor's API, a local server, a simulated agent or a plugin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from causalrun.core import plugins
+from causalrun.core.errors import InputError
 from causalrun.providers.agents import Agent
-from causalrun.providers.anthropic import Anthropic
-from causalrun.providers.compatible import Compatible
-from causalrun.providers.gemini import Gemini
-from causalrun.providers.hosts import host_of
-from causalrun.providers.openai import Chat, Responses
-from causalrun.providers.remote import Remote
+from causalrun.providers.base import Problem, Provider
+from causalrun.providers.identities import canonical, redacted
+from causalrun.providers.plugin import plugin_provider
+from causalrun.providers.simulated import Reasoner, Simulation
+
+__all__ = ["BUILT_IN", "Provider", "build_provider", "canonical", "check_agent", "redacted"]
+
+BUILT_IN = {
+    "openai": "causalrun.providers.openai.responses:Responses",
+    "anthropic": "causalrun.providers.anthropic.messages:Anthropic",
+    "gemini": "causalrun.providers.gemini.content:Gemini",
+    "openai-compatible": "causalrun.providers.openai.compatible:Compatible",
+    "simulated": "causalrun.providers.simulated:Simulation",
+}
 
 
-def make_provider(agent: Agent, key: str | None) -> Remote:
-    """The provider of any agent but a simulated one."""
-    apis: dict[str, type[Remote]] = {
-        "openai": Chat if agent.api == "chat" else Responses,
-        "openai-compatible": Compatible,
-        "anthropic": Anthropic,
-        "gemini": Gemini,
-    }
-    return apis[agent.provider](agent, key)
+def build_provider(agent: Agent, variables: Mapping[str, str], reasoner: Reasoner | None = None) -> Provider:
+    """The agent's provider. `variables` is the environment, and `reasoner` answers for a simulated agent."""
+    if agent.simulated:
+        return Simulation(agent, variables, reasoner)
+    found = plugins.find("providers", agent.provider)
+    if agent.provider not in BUILT_IN:
+        return plugin_provider(found, agent, variables)
+    provider: Provider = found.build(agent, variables)
+    return provider
+
+
+def check_agent(agent: Agent, variables: Mapping[str, str], *, need_key: bool = True) -> Iterator[Problem]:
+    """Each setting that the agent's provider lacks or cannot honour, and what it needs in order to send."""
+    try:
+        provider = build_provider(agent, variables)
+    except InputError as error:
+        yield from (("provider", problem) for problem in error.problems)
+        return
+    yield from provider.problems()
+    if need_key:
+        yield from provider.access_problems()
+
+
+# The earlier interface, until its callers have moved.
+def make_provider(agent: Agent, key: str | None) -> Provider:
+    return build_provider(agent, {key_variable(agent) or "": key} if key else {})
 
 
 def key_variable(agent: Agent) -> str | None:
-    """The variable that must hold the agent's key, or None if it sends none.
-
-    A vendor's usual variable serves only for that vendor's own host, so that a mistyped or borrowed
-    `base_url` is never sent a key that the config doesn't name.
-    """
-    host = host_of(agent)
-    return agent.api_key_env or (host.key_variable if host else None)
+    return build_provider(agent, {}).key_variable if agent.provider in plugins.names("providers") else None
 
 
-def problems(agent: Agent) -> Iterator[tuple[str, str]]:
-    """The key and a message for each setting that the agent's provider cannot honour, or lacks."""
-    if agent.provider == "openai-compatible" and not agent.base_url:
-        yield "base_url", "missing. Give the server's address, such as http://127.0.0.1:8000/v1."
-    else:
-        yield from make_provider(agent, None).problems()
+def problems(agent: Agent) -> Iterator[Problem]:
+    return check_agent(agent, {}, need_key=False)
 
 
 def cautions(agent: Agent) -> Iterator[str]:
-    """A sentence for each setting that is sent, but that the service is reported to ignore."""
-    return make_provider(agent, None).cautions()
+    return iter(())

@@ -7,20 +7,21 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from urllib.parse import parse_qsl, urlsplit
 
 import orjson
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainSerializer, model_validator
 
 from causalrun.core.labels import printable
+from causalrun.core.plugins import name_of
 from causalrun.core.settings import Count, Number, Positive, Probability, Settings, Several, Whole
+from causalrun.providers.secrets import is_secret_name, masked_address, secret_field
 
 MAX_AGENTS = 1000
 
 Server: TypeAlias = Literal["vllm", "llama.cpp", "ollama", "openrouter", "azure", "deepseek"]
-_SECRET = re.compile(r"(api|access|subscription)[-_]?(key|token)|authorization|secret|password|cookie", re.I)
 _USE_VARIABLE = "The config is stored with the run: put the key in a variable and name that in `api_key_env`."
 
 
 # These checks never quote what they refuse, which may be a key.
-def _address(url: str) -> str:
+def checked_address(url: str) -> str:
     try:
         parts = urlsplit(url)
         valid = (
@@ -48,19 +49,23 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not (value.isascii() and value.isprintable()):
             raise ValueError("a header has a character that HTTP forbids. Keep to one line of plain ASCII.")
-        if _SECRET.search(name) or re.search(r"(key|token|auth)$", name, re.I):
+        if is_secret_name(name) or secret_field(value, name):
             raise ValueError(f"{name} carries a credential. {_USE_VARIABLE}")
     return {name.lower(): value for name, value in headers.items()}
 
 
-def _request_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if secret := next(filter(_SECRET.search, extra), None):
+def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
+    if secret := secret_field(fields):
         raise ValueError(f"{secret} carries a credential. {_USE_VARIABLE}")
+    return fields
+
+
+def _request_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
     try:
         orjson.dumps(extra)
     except TypeError as error:
         raise ValueError(f"cannot be sent as JSON ({error}). Correct that value.") from None
-    return extra
+    return _without_secrets(extra)
 
 
 def _one_line(text: str) -> str:
@@ -70,6 +75,8 @@ def _one_line(text: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_line)]
+Address = Annotated[str, AfterValidator(checked_address), PlainSerializer(masked_address)]
+"""Written to a file, it has any key in its path masked."""
 Tokens = Annotated[Whole, Field(le=10_000_000)]
 Temperature = Annotated[Number, Field(ge=0)]
 Dollars = Annotated[Number, Field(ge=0)]
@@ -87,8 +94,10 @@ class Price(Settings):
 class _Shared(Settings):
     """What all the agents of one entry have in common."""
 
-    provider: Literal["openai", "anthropic", "gemini", "openai-compatible", "simulated"]
-    base_url: Annotated[str, AfterValidator(_address)] | None = None
+    provider: Annotated[Text, BeforeValidator(lambda given: name_of("providers", given))]
+    base_url: Address | None = None
+    moved_from: Several[Address] | None = None
+    """Earlier addresses of the same server, whose stored replies still count."""
     api_key_env: Annotated[str, BeforeValidator(_variable)] | None = None
     api: Literal["responses", "chat"] | None = None
     """Which of OpenAI's two formats to speak."""
@@ -96,11 +105,15 @@ class _Shared(Settings):
     """Whose dialect an `openai-compatible` endpoint speaks, where its address doesn't tell."""
     max_tokens: Annotated[Tokens, Field(ge=1)] | None = None
     thinking_summary: bool = False
+    logprobs: bool = False
+    """Whether to ask for token probabilities, and keep them."""
+    constrain: bool = False
+    """Whether to limit a reply to the item's options."""
     extra: Annotated[dict[str, JsonValue], AfterValidator(_request_fields)] = Field(default_factory=dict)
     """Merged into each request body."""
     headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(default_factory=dict)
-    parameters: dict[str, Any] = Field(default_factory=dict)
-    """A simulated reasoner's own settings."""
+    parameters: Annotated[dict[str, Any], AfterValidator(_without_secrets)] = Field(default_factory=dict)
+    """A simulated reasoner's or a plugin's own settings."""
 
     concurrency: Annotated[Count, Field(le=10_000)] = 100
     requests_per_minute: Positive | None = None
@@ -108,6 +121,9 @@ class _Shared(Settings):
     quota: Text | None = None
     """Agents that name the same quota share its limits."""
     timeout: Positive = 600
+    """Seconds for which a call may be silent."""
+    stream: bool | None = None
+    """By default, only calls that may be long are streamed."""
     attempts: Annotated[Count, Field(le=100)] = 6
     batch: bool = False
     price: Price | None = None

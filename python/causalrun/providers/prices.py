@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +16,10 @@ if TYPE_CHECKING:
 
 _VENDORS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google"}
 _PRICED_FIELDS = {"service_tier": "service_tier", "serviceTier": "service_tier", "speed": "speed"}
-_ORDINARY_TIERS = {"auto", "default", "standard", "standard_only"}
+_ORDINARY_TIERS = {"auto", "default", "standard", "standard_only", "batch", "unspecified"}
 _WRITE_MARKUP = 1.25
+_REGIONS = {"us": 1.1}
+"""What Anthropic charges for keeping inference in one region."""
 
 
 class Rates(NamedTuple):
@@ -56,8 +59,12 @@ class Tariff:
         return most * (1 + 1e-12)  # `cost` rounds differently.
 
 
-def tariff(agent: Agent) -> Tariff | None:
-    """The agent's `price`, else its model's list price today, else None."""
+def tariff(agent: Agent, served: Mapping[str, str] | None = None) -> Tariff | None:
+    """The agent's `price`, else its model's list price today, else None.
+
+    `served` has the `service_tier`, `speed` or `inference_geo` that a response reports. The account's own
+    settings can make these differ from what was asked for.
+    """
     if agent.price:
         return _given(agent.price, agent)
     vendor, url = _VENDORS.get(agent.provider), base_url(agent)
@@ -65,7 +72,13 @@ def tariff(agent: Agent) -> Tariff | None:
     if not vendor and not url.startswith("https:"):
         return None
     model = _listed(agent.model.removeprefix("models/"), vendor, url)
-    return None if model is None else _list_price(model, agent)
+    fields = {**agent.extra, **(served or {})}
+    listed = _list_price(model, fields, batch=agent.batch) if model else None
+    if listed and (markup := _REGIONS.get(str(fields.get("inference_geo")))):
+        return Tariff(
+            tuple(Rates(above, *(markup * rate for rate in rates)) for above, *rates in listed.tiers)
+        )
+    return listed
 
 
 def _given(price: Price, agent: Agent) -> Tariff:
@@ -90,13 +103,13 @@ def _listed(name: str, vendor: str | None, url: str) -> ModelInfo | None:
     return seller.find_model(name.lower(), all_providers=prices.providers)
 
 
-def _list_price(model: ModelInfo, agent: Agent) -> Tariff | None:
+def _list_price(model: ModelInfo, fields: Mapping[str, object], *, batch: bool) -> Tariff | None:
     context = {
         key: tier
         for field, key in _PRICED_FIELDS.items()
-        if (tier := str(agent.extra.get(field, "auto")).lower()) not in _ORDINARY_TIERS
+        if (tier := str(fields.get(field, "auto")).lower()) not in _ORDINARY_TIERS
     }
-    if agent.batch:
+    if batch:
         context["processing"] = "batch"
     now = datetime.now(UTC)
     # Asked for a rate that it lacks, the list gives the standard one.

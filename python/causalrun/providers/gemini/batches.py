@@ -5,31 +5,34 @@ from urllib.parse import quote
 
 import orjson
 
-from causalrun.core.items import Item
+from causalrun.core.calls import Request
 from causalrun.providers.base import Json
-from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result
-from causalrun.providers.gemini import resource
-from causalrun.providers.values import as_count, as_object, as_objects, as_text
+from causalrun.providers.batches import CANCELLED, Batches, Progress, Result
+from causalrun.providers.http.values import as_count, as_object, as_objects, as_text
 
 _VERSION = "v1beta"
 """The one that Google documents for batches."""
 _ENDED = {"SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED"}
 
 
+def resource(model: str) -> str:
+    return quote(model if model.startswith(("models/", "tunedModels/")) else f"models/{model}")
+
+
 class GeminiBatches(Batches):
-    def request(self, id: str, item: Item) -> Json:
-        return {"request": self.provider.body(item), "metadata": {"key": id}}
+    def request(self, id: str, request: Request) -> Json:
+        return {"request": self.provider.body(request), "metadata": {"key": id}}
 
     async def create(self, label: str, requests: list[bytes], staged: str | None) -> str:
         url = self.provider.address(f"{_VERSION}/{resource(self.provider.agent.model)}:batchGenerateContent")
         source = {"requests": {"requests": orjson.Fragment(b"[%b]" % b",".join(requests))}}
         body = {"batch": {"displayName": f"causalrun-{label}", "inputConfig": source}}
-        return self.required(await self.wire.post(url, orjson.dumps(body)), "name")
+        return self.required(await self.connection.post(url, orjson.dumps(body)), "name")
 
     async def find(self, label: str, size: int, staged: str | None, others: Container[str]) -> str | None:
         token = None
         while True:
-            page = await self.wire.get(self.provider.address(f"{_VERSION}/batches", pageToken=token))
+            page = await self.connection.get(self.provider.address(f"{_VERSION}/batches", pageToken=token))
             if "error" in page:
                 raise self.provider.no_reply(page)
             for job in as_objects(page.get("operations")):
@@ -40,7 +43,7 @@ class GeminiBatches(Batches):
 
     async def look(self, id: str) -> Progress:
         name = quote(id.removeprefix("batches/"), safe="")
-        job = await self.wire.get(self.provider.address(f"{_VERSION}/batches/{name}"))
+        job = await self.connection.get(self.provider.address(f"{_VERSION}/batches/{name}"))
         details = as_object(job.get("metadata"))
         state = self.required(details, "state").rpartition("_")[2]
         failure = CANCELLED if state == "CANCELLED" else None

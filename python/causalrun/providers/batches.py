@@ -1,31 +1,28 @@
 """What a batch API answers: how to create a job, how to find it again, and how to read its results."""
 
+from __future__ import annotations
+
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Container
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from causalrun.core.calls import Reply
-from causalrun.core.items import Item
+from causalrun.core.calls import Reply, Request
 from causalrun.providers.base import Action, Failure, Json
-from causalrun.providers.remote import Remote
-from causalrun.providers.values import as_text
+from causalrun.providers.http.reading import Blocked
+from causalrun.providers.http.values import as_text
+
+if TYPE_CHECKING:
+    from causalrun.providers.http.connection import Connection
+    from causalrun.providers.http.remote import Remote
+
+REQUEST_SECONDS = 900
+"""The longest that a request about a job can take."""
 
 Result: TypeAlias = tuple[str, Reply | Failure]
 """A request's id, and what became of it."""
 
 CANCELLED = Failure(Action.STOP, "someone cancelled a batch job", remedy="Run again to submit the rest.")
-
-
-class Wire(Protocol):
-    """Single attempts over HTTP. Each raises Failure."""
-
-    async def get(self, url: str) -> Json: ...
-
-    async def post(self, url: str, body: bytes) -> Json: ...
-
-    async def upload(self, url: str, name: str, content: bytes, **fields: str) -> Json: ...
-
-    def lines(self, url: str) -> AsyncGenerator[Json, None]: ...
 
 
 class Progress(NamedTuple):
@@ -44,11 +41,17 @@ class Undecided(Exception):
 
 
 class Batches(ABC):
-    def __init__(self, provider: Remote, wire: Wire) -> None:
-        self.provider, self.wire = provider, wire
+    """For use while the provider is open. A failure's cost is 0 only if surely no job was created."""
+
+    def __init__(self, provider: Remote) -> None:
+        self.provider = provider
+
+    @property
+    def connection(self) -> Connection:
+        return self.provider.connection
 
     @abstractmethod
-    def request(self, id: str, item: Item) -> Json:
+    def request(self, id: str, request: Request) -> Json:
         """One entry of a job."""
 
     async def stage(self, label: str, requests: list[bytes]) -> str | None:
@@ -72,11 +75,18 @@ class Batches(ABC):
 
     def read(self, payload: Json) -> Reply | Failure:
         try:
-            return self.provider.read(payload)
+            return self.provider.accepted(self.provider.read(payload))
         except Failure as failure:
-            return failure
+            return self.failed(failure)
+
+    def failed(self, failure: Failure) -> Reply | Failure:
+        return failure.refusal if isinstance(failure, Blocked) else failure
 
     def required(self, payload: Json, field: str) -> str:
         if not (text := as_text(payload.get(field))):
             raise self.provider.no_reply(payload)
         return text
+
+
+# The earlier name of this module, until its callers have moved.
+sys.modules[f"{__name__}.base"] = sys.modules[__name__]

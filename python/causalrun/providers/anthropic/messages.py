@@ -1,17 +1,16 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages format."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import ClassVar
 
-from causalrun.core.calls import Outcome, Reply, Usage
-from causalrun.core.items import Item
-from causalrun.providers import errors
+from causalrun.core.calls import Reply, Request, Usage
 from causalrun.providers.agents import Agent
-from causalrun.providers.base import Json, Meter
-from causalrun.providers.errors import Verdict
-from causalrun.providers.remote import Remote
-from causalrun.providers.values import as_count, as_object, as_objects, as_text, given
+from causalrun.providers.anthropic.batches import AnthropicBatches
+from causalrun.providers.base import Json, Meter, Problem, conversation
+from causalrun.providers.http.remote import Remote
+from causalrun.providers.http.replies import OUTCOMES, answer_schema
+from causalrun.providers.http.values import as_count, as_object, as_objects, as_text, given
 
 VERSION = "2026-10-21"
 SAMPLING_VERSION = "2023-06-01"
@@ -20,13 +19,6 @@ ANSWER_TOKENS = 16_384
 """The API demands a cap. Without `max_tokens` it is this, plus any thinking budget."""
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
-_OUTCOMES: dict[str, Outcome] = {
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "refusal": "refused",
-}
 _STATUSES = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -37,11 +29,12 @@ _STATUSES = {
     "rate_limit_error": 429,
     "overloaded_error": 529,
 }
-_NO_MONEY = re.compile(r"credit balance|usage limits?|spend(ing)? limit", re.I)
+_ALWAYS_THINKS = re.compile(r"claude-(fable|mythos|(opus|sonnet|haiku)-5[-.]5\b)")
 
 
 class Anthropic(Remote):
     format = "anthropic-messages"
+    batch_api = AnthropicBatches
     # The lowest of any model. Marking a prefix that is too short for its model costs nothing.
     cache_minimum = 512
     limit_headers: ClassVar[Mapping[Meter, str]] = {
@@ -51,15 +44,15 @@ class Anthropic(Remote):
         "output_tokens": "anthropic-ratelimit-output-tokens-limit",
     }
 
-    def __init__(self, agent: Agent, key: str | None) -> None:
-        super().__init__(agent, key)
+    def __init__(self, agent: Agent, variables: Mapping[str, str]) -> None:
+        super().__init__(agent, variables)
         self.max_output = self.fields["max_tokens"]
 
     def root_of(self, url: str) -> str:
         return url.removesuffix("/messages").removesuffix("/v1") + "/v1"
 
-    def route(self) -> str:
-        return "messages"
+    def live_url(self, *, stream: bool) -> str:
+        return self.address("messages")
 
     def own_headers(self) -> dict[str, str]:
         samples = {"temperature", "top_p", "top_k"} & {*self.settings(), *self.agent.extra}
@@ -86,7 +79,7 @@ class Anthropic(Remote):
             return {"type": "enabled", "budget_tokens": agent.thinking_budget, **display}
         return {"type": "adaptive", **display} if agent.thinking_budget or display else {}
 
-    def problems(self) -> Iterator[tuple[str, str]]:
+    def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         agent, budget = self.agent, self.agent.thinking_budget or 0
         if 0 < budget < 1024:
@@ -100,19 +93,49 @@ class Anthropic(Remote):
             yield "thinking_budget", "`effort: none` turns thinking off. Remove one."
         if agent.thinking_summary and self._thinking()["type"] == "disabled":
             yield "thinking_summary", "thinking is turned off, so there is nothing to summarise. Remove it."
+        if self._thinking().get("type") == "disabled" and _ALWAYS_THINKS.search(agent.model):
+            setting = "effort" if agent.effort == "none" else "thinking_budget"
+            yield setting, f"{agent.model} cannot turn thinking off. Use `effort: low`."
+        if agent.logprobs:
+            yield "logprobs", "Anthropic gives no token probabilities. Remove it, and use `repeats`."
         if (agent.temperature or 0) > 1:
             yield "temperature", f"found {agent.temperature:g}. Anthropic takes 0 to 1."
 
-    def body(self, item: Item) -> Json:
-        content = self.marked(item, "text", CACHE_MARK) if self.caches(item) else item.prompt
-        body = {**self.fields, "messages": [{"role": "user", "content": content}]}
+    def prompt(self, request: Request) -> Json:
+        item, messages = request.item, conversation(request)
+        if self.caches(item):
+            messages[0]["content"] = self.marked(item, "text", CACHE_MARK)
+        body = {**self.fields, "messages": messages}
         if item.system:
             body["system"] = item.system
         return body
 
+    def constraint(self, options: tuple[str, ...]) -> Json:
+        return {"output_config": {"format": {"type": "json_schema", "schema": answer_schema(options)}}}
+
+    async def assemble(self, events: AsyncIterator[Json]) -> Json:
+        message: Json = {}
+        usage: Json = {}
+        text, thinking = [], []
+        async for event in events:
+            piece = as_object(event.get("delta") or event.get("content_block") or event.get("message"))
+            if event.get("type") in ("message_start", "message_delta"):
+                message |= piece
+                usage |= given(
+                    **as_object(event.get("usage") or piece.get("usage"))
+                )  # Counts are cumulative.
+            else:
+                text.append(as_text(piece.get("text")))
+                thinking.append(as_text(piece.get("thinking")))
+        content = [
+            {"type": "thinking", "thinking": "".join(thinking)},
+            {"type": "text", "text": "".join(text)},
+        ]
+        return message | {"content": content, "usage": usage}
+
     def read(self, payload: Json) -> Reply:
-        content = payload.get("content")
-        if type(content) is not list:
+        content, stop = payload.get("content"), as_text(payload.get("stop_reason"))
+        if type(content) is not list or not stop:
             raise self.no_reply(payload)
         answer, thoughts = [], []
         for block in as_objects(content):
@@ -120,25 +143,28 @@ class Anthropic(Remote):
                 answer.append(as_text(block.get("text")))
             elif thought := as_text(block.get("thinking")):
                 thoughts.append(thought)
-        stop = as_text(payload.get("stop_reason"))
-        return Reply(
-            _OUTCOMES.get(stop, "failed"),
+        counts = as_object(payload.get("usage"))
+        reply = Reply(
+            OUTCOMES.get(stop.lower(), "failed"),
             "".join(answer),
             "\n\n".join(thoughts) or None,
-            stop or None,
-            _usage(counts) if (counts := as_object(payload.get("usage"))) else None,
+            stop,
+            _usage(counts) if counts else None,
             as_text(payload.get("model")) or None,
             as_text(payload.get("id")) or None,
         )
+        if reply.outcome == "refused":
+            details = as_object(payload.get("stop_details"))
+            reply.category = as_text(details.get("category")) or None
+            reply.text = reply.text or as_text(details.get("explanation"))
+        return self.priced(reply, speed=counts.get("speed"), inference_geo=counts.get("inference_geo"))
 
-    def status_of(self, error: Json) -> int:
-        return _STATUSES.get(as_text(error.get("type")), 500)
+    def metered(self, input: float, output: float, cached: float = 0) -> dict[Meter, float]:
+        """What is read from the cache is outside the limits."""
+        return super().metered(max(input - cached, 0), output)
 
-    def judge(self, status: int, error: Json, message: str, wait: float | None) -> Verdict | None:
-        capped = as_object(error.get("details")).get("error_code") == "enforced_spend_limit_reached"
-        if capped or (status == 400 and _NO_MONEY.search(message)):
-            return errors.NO_MONEY
-        return errors.BAD_ITEM if status == 400 and "content filtering" in message else None
+    def status_of(self, fields: Json) -> int:
+        return _STATUSES.get(as_text(fields.get("type")), 500)
 
 
 def _usage(counts: Json) -> Usage:

@@ -4,17 +4,17 @@ from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing
 from urllib.parse import quote
 
-from causalrun.core.items import Item
+from causalrun.core.calls import Request
 from causalrun.providers.base import Json
-from causalrun.providers.batches.base import CANCELLED, Batches, Progress, Result, Undecided
-from causalrun.providers.values import as_count, as_object, as_objects, as_text
+from causalrun.providers.batches import CANCELLED, Batches, Progress, Result, Undecided
+from causalrun.providers.http.values import as_count, as_object, as_objects, as_text
 
 _ROUTE = "messages/batches"
 
 
 class AnthropicBatches(Batches):
-    def request(self, id: str, item: Item) -> Json:
-        return {"custom_id": id, "params": self.provider.body(item)}
+    def request(self, id: str, request: Request) -> Json:
+        return {"custom_id": id, "params": self.provider.body(request)}
 
     async def stage(self, label: str, requests: list[bytes]) -> str | None:
         """The account's newest job. Ours will come after it, whatever the clocks say."""
@@ -24,7 +24,7 @@ class AnthropicBatches(Batches):
 
     async def create(self, label: str, requests: list[bytes], staged: str | None) -> str:
         body = b'{"requests":[%b]}' % b",".join(requests)
-        return self.required(await self.wire.post(self.provider.address(_ROUTE), body), "id")
+        return self.required(await self.connection.post(self.provider.address(_ROUTE), body), "id")
 
     async def find(self, label: str, size: int, staged: str | None, others: Container[str]) -> str | None:
         undecided = False
@@ -46,7 +46,7 @@ class AnthropicBatches(Batches):
         return None
 
     async def look(self, id: str) -> Progress:
-        job = await self.wire.get(self.provider.address(f"{_ROUTE}/{quote(id, safe='')}"))
+        job = await self.connection.get(self.provider.address(f"{_ROUTE}/{quote(id, safe='')}"))
         state = self.required(job, "processing_status")
         replies = as_count(as_object(job.get("request_counts")).get("succeeded"))
         failure = CANCELLED if job.get("cancel_initiated_at") else None
@@ -58,16 +58,16 @@ class AnthropicBatches(Batches):
             if result.get("type") == "succeeded":
                 yield request, self.read(as_object(result.get("message")))
             elif result.get("type") == "errored":
-                yield request, self.provider.no_reply(as_object(result.get("error")))
+                yield request, self.failed(self.provider.no_reply(as_object(result.get("error"))))
 
     def _lines(self, id: str) -> AsyncGenerator[Json, None]:
         # Not the job's `results_url`: the key goes to the configured host and no other.
-        return self.wire.lines(self.provider.address(f"{_ROUTE}/{quote(id, safe='')}/results"))
+        return self.connection.lines(self.provider.address(f"{_ROUTE}/{quote(id, safe='')}/results"))
 
     async def _newest_first(self, page_size: int) -> AsyncGenerator[Json, None]:
         after = None
         while True:
-            page = await self.wire.get(self.provider.address(_ROUTE, limit=page_size, after_id=after))
+            page = await self.connection.get(self.provider.address(_ROUTE, limit=page_size, after_id=after))
             if "data" not in page:
                 raise self.provider.no_reply(page)
             for job in as_objects(page["data"]):

@@ -28,6 +28,10 @@ def as_count(value: Any) -> int | None:
     return int(value) if type(value) is str and len(value) < 10 and value.isdecimal() else None
 
 
+def as_number(value: Any) -> float | None:
+    return value if type(value) in (int, float) else None
+
+
 def given(**fields: Any) -> Json:
     """The fields that have a value. An empty block has none."""
     return {name: value for name, value in fields.items() if value is not None and value != {}}
