@@ -18,8 +18,8 @@ from server import serve
 
 import causalrun
 from causalrun.analysis.base import Context
+from causalrun.core.plugins import find
 from causalrun.report.write import write_report
-from causalrun.studies import find_study
 from causalrun.tables.writing import write_frames
 
 
@@ -57,7 +57,7 @@ def timed(function, *arguments):
 
 
 def run(folder, label, name, design, repeats, agent, reply):
-    study, settings = find_study(name), {"study": name, "repeats": repeats, **design}
+    study, settings = find("studies", name), {"study": name, "repeats": repeats, **design}
     with serve(text=reply) as url:
         served = {"provider": "openai-compatible", "model": "bench", "base_url": url}
         served |= {key: agent[key] for key in agent.keys() & {"temperature"}}

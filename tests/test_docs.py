@@ -21,16 +21,19 @@ def blocks(page, language):
 
 @every_page
 def test_examples(page, tmp_path, monkeypatch):
-    """A YAML block that opens with a file's name is saved under it, for the blocks that follow."""
+    """A YAML or CSV block that opens with a file's name is saved under it, for the blocks that follow."""
     monkeypatch.chdir(tmp_path)
     configs = []
+    for block in blocks(page, "csv"):
+        if named := re.match(r"# (\S+\.csv)\n", block):
+            Path(named[1]).write_text(block[named.end() :], encoding="utf-8")
     for block in blocks(page, "yaml"):
         data = yaml.safe_load(block)
         if named := re.match(r"# (\S+\.yaml)", block):
             Path(named[1]).write_text(block, encoding="utf-8")
             configs += [Path(named[1])] if "study" in data else []
     for config in configs:
-        assert load_plan(config, need_keys=False).members
+        assert load_plan(config, need_keys=False).providers
     namespace = {}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), namespace)
@@ -48,4 +51,4 @@ def test_links(page):
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.name)
 def test_shipped_configs_load(config):
-    assert load_plan(config, need_keys=False).members
+    assert load_plan(config, need_keys=False).providers

@@ -66,8 +66,8 @@ def test_too_large_a_sweep_is_refused(runs):
 def test_keys_come_from_the_environment_before_the_env_file(runs, monkeypatch):
     runs.configure(LOCAL | {"api_key_env": "SOME_KEY"})
     (runs.config.parent / ".env").write_text("SOME_KEY='from-$file'\r\n", encoding="utf-8-sig")
-    assert load_plan(runs.config).members[0].key == "from-$file"
+    assert load_plan(runs.config).providers[0].key == "from-$file"
     monkeypatch.setenv("SOME_KEY", "from-the-shell\n")
     plan = load_plan(runs.config)
-    assert plan.members[0].key == "from-the-shell"
+    assert plan.providers[0].key == "from-the-shell"
     assert "from-the-shell" not in repr(plan)

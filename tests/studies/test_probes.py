@@ -7,9 +7,9 @@ import pytest
 
 import causalrun
 from causalrun.analysis.base import Context
+from causalrun.core.plugins import find
 from causalrun.core.yaml import read_yaml
 from causalrun.report.blocks import Figure
-from causalrun.studies import find_study
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SMALLER = {"chains": {"shots": [0, 4]}, "discovery": {"graphs": ["health"]}, "strength": {"repeats": 30}}
@@ -48,10 +48,10 @@ def test_the_simulated_bias_is_recovered(runs):
 @pytest.mark.parametrize("status", ["pending", "truncated", "unparsed"])
 @pytest.mark.parametrize("kept", [0, 1, 70])
 def test_a_run_with_few_answers_still_gets_a_report(runs, name, status, kept):
-    study, keep = find_study(name), pl.int_range(pl.len()) < kept
+    study, keep = find("studies", name), pl.int_range(pl.len()) < kept
     context = Context(study.options())
     judgments = runs[name].judgments.with_columns(
-        pl.when(keep).then(pl.col(*study.answers)),
+        pl.when(keep).then(pl.col("judgment")),
         status=pl.when(keep).then("status").otherwise(pl.lit(status)),
     )
     frames = study.analyze(judgments, context)
@@ -59,7 +59,7 @@ def test_a_run_with_few_answers_still_gets_a_report(runs, name, status, kept):
     assert not any(
         frame.select(pl.col(pl.Float64).is_nan().any()).to_numpy().any() for frame in frames.values()
     )
-    assert study.units(judgments, context).columns == ["agent", "cell", "measure", "unit", "value"]
+    assert study.units(judgments, context).columns[:5] == ["agent", "cell", "measure", "unit", "value"]
     sections = study.report(frames, judgments, context).sections
     assert not any("None" in section.lead or "nan" in section.lead.split() for section in sections)
     if kept == 1 and status == "pending":

@@ -40,12 +40,11 @@ def command(source: str, out: Path | None, columns: tuple[str, ...], seed: int) 
         case = import_module(f"{examples.__name__}.{source.lower()}").case(seed)
     elif not path.is_file():
         raise InputError(f"{source}: neither a file nor an example. {suggest(source, examples.NAMES)}")
-    elif path.resolve().parent == out.resolve() and path.stem.lower() in report.FILES:
-        raise InputError(f"{source}: the results could overwrite it. Name another folder with --out.")
     else:
         about = f"Trajectories observed in {path.name}. Only consecutive steps count as a transition."
         case = Case(path.name, about, lmcd_by_strategy(path, columns or "state"))
-    written = report.write(case, out, seed)
+    written = report.write(case, out, seed, [path])
+    assert written.summary
     show(written.summary)
     for finding in (
         case.finding,

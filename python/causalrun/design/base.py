@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from causalrun.core.items import Fact, Item
 from causalrun.core.settings import Settings, Several
-from causalrun.design.factors import Factors, factor_problems
+from causalrun.design.factors import Factors, factor_problems, misspelt
 from causalrun.design.templates import MAX_TEXT
 
 PROMPT = "prompt"
@@ -117,7 +117,8 @@ class Design(Settings, ABC):
         ]
         if self.template and not self._frames_prompt(self.template):
             problems.append(f"`template` needs {{{PROMPT}}} once, where the study's own text goes. Add it.")
-        problems += factor_problems(self.factors, self.sampled, self.columns())
+        problems += factor_problems(self.factors, self.sampled)
+        problems += misspelt(self.factors, [self.system, self.template, *self.instructions.values()])
         if problems:
             raise ValueError(" ".join(problems))
         return self

@@ -22,8 +22,10 @@ def items(design: Design, seed: int) -> Iterator[Item]:
 
 
 def codebook(design: Design, seed: int = 0, turns: int = 1) -> Codebook:
-    """Raises InputError for a factor that changes no prompt."""
+    """Raises InputError for a factor that changes no prompt, or whose name is taken."""
     names = {kind: name for name, kind in TYPES.items()}
+    for name in design.factors.keys() & design.columns().keys():
+        raise InputError(f'factors.{name}: the items already have a column "{name}". Rename the factor.')
     columns = {**design.columns(), **dict.fromkeys(design.factors, str)}
     added: dict[str, list[Fact]] = {name: list(levels) for name, levels in design.factors.items()}
     if turns > 1:

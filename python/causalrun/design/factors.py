@@ -1,7 +1,8 @@
 """The user's factors: named levels, each with the text that stands in for `{NAME}`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import Annotated, TypeAlias
@@ -18,13 +19,13 @@ MAX_LEVELS = 1_000
 COMMON_COLUMNS = {
     *("agent", "family", "simulated", "effort", "temperature", "top_p", "item", "repeat", "status"),
     *("judgment", "excerpt", "served_model", "input_tokens", "output_tokens", "thinking_tokens", "cost"),
-    *("turn", "clarified", "option_mass", "source", "prompt", "system_prompt"),
+    *("served_host", "refusal", "turn", "clarified", "option_mass", "source", "prompt", "system_prompt"),
 }
 """The columns that the judgments of any study can have."""
 _RESULT_COLUMNS = {"cell", "measure", "unit", "value", "factor", "baseline", "difference", "p", "note"}
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     """YAML reads `0`, `true` and an empty value as other things than text."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -35,12 +36,12 @@ def _named_levels(levels: object) -> object:
     """In a list, each level is named by its own text."""
     pairs = levels.items() if isinstance(levels, dict) else None
     if isinstance(levels, list | tuple) and not any(isinstance(level, dict | list) for level in levels):
-        pairs = [(printable(_as_text(level)).strip() or "none", level) for level in levels]  # type: ignore[assignment]
+        pairs = [(printable(as_text(level)).strip() or "none", level) for level in levels]  # type: ignore[assignment]
     if pairs is None:
         raise ValueError("give its levels, as in `{short: Be brief., long: Take your time.}`.")
     named: dict[object, object] = {}
     for name, text in pairs:
-        name, text = _as_text(name), _as_text(text)
+        name, text = as_text(name), as_text(text)
         if not isinstance(name, str) or not name or name != printable(name).strip():
             raise ValueError(f"{name!r} cannot name a level. Use a word or a few, on one line.")
         if name in named or text in named.values():
@@ -68,9 +69,9 @@ Factors: TypeAlias = Annotated[
 ]
 
 
-def factor_problems(factors: Factors, sampled: list[str], columns: Collection[str]) -> Iterator[str]:
+def factor_problems(factors: Factors, sampled: list[str]) -> Iterator[str]:
     for name in factors:
-        if name in columns or name in COMMON_COLUMNS or name in _RESULT_COLUMNS:
+        if name in COMMON_COLUMNS or name in _RESULT_COLUMNS:
             yield f'the results already have a column "{name}". Give the factor another name.'
     for name in sampled:
         if name not in factors:
@@ -83,6 +84,14 @@ def factor_problems(factors: Factors, sampled: list[str], columns: Collection[st
     except CycleError as error:
         circle = " and ".join(dict.fromkeys(error.args[1]))
         yield f"the levels of {circle} hold their own placeholder. Remove it."
+
+
+def misspelt(factors: Factors, texts: list[str | None]) -> Iterator[str]:
+    """Other braces stay text, unless they all but name a factor."""
+    names = {name.lower(): name for name in factors}
+    for found in dict.fromkeys(found for text in texts for found in PLACEHOLDER.findall(text or "")):
+        if found not in factors and (near := get_close_matches(found.strip().lower(), names, 1, 0.8)):
+            yield f"{{{found}}} is not a factor. Did you mean {{{names[near[0]]}}}?"
 
 
 def combinations(factors: Factors) -> Iterator[dict[str, str]]:

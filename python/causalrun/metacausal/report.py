@@ -14,10 +14,10 @@ from causalrun.metacausal.dynamics import Dynamics, align, pairs
 from causalrun.metacausal.model import Model
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
+from causalrun.report.outputs import replacing_outputs
 from causalrun.report.write import write_report
 from causalrun.tables.writing import write_frames
 
-FILES = ("transitions", "states", "generator", "smcate")
 HORIZON = 5
 _MOST_DRAWN = 8
 
@@ -33,7 +33,7 @@ _METHODS = (
 )
 
 
-def write(case: Case, folder: Path, seed: int = 0) -> Report:
+def write(case: Case, folder: Path, seed: int = 0, inputs: Sequence[Path] = ()) -> Report:
     strategies = dict(zip(case.strategies, align(*case.strategies.values()), strict=True))
     (first, baseline), *others = strategies.items()
     frames = {
@@ -65,8 +65,9 @@ def write(case: Case, folder: Path, seed: int = 0) -> Report:
         [case.about if case.finding else None, _types(case.model, baseline.states) if case.model else None],
     )
     report = Report(f"Meta-causal analysis: {case.title}", summary, [system, *sections], _METHODS)
-    write_frames(frames, folder)
-    write_report(report, folder)
+    with replacing_outputs(folder, inputs=inputs) as staging:
+        write_frames(frames, staging)
+        write_report(report, staging)
     return report
 
 

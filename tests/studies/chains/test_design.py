@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from causalrun.core.errors import InputError
 from causalrun.core.settings import check
-from causalrun.studies.chains import STUDY
+from causalrun.design import crossing
 from causalrun.studies.chains.design import Design
 
 
 def items(seed=0, **settings):
-    return list(STUDY.items(Design(**settings), seed))
+    return list(crossing.items(Design(**settings), seed))
 
 
 def solve(question):
@@ -64,7 +64,7 @@ def test_asking_for_more_changes_no_item():
         "shots": [2, 0],
     }
     many = {item.id: item for item in items(**more)}
-    assert len(many) == STUDY.count(Design(**more))
+    assert len(many) == crossing.count(Design(**more))
     assert all(many[item.id] == item for item in items(lengths=5, items_per_length=6))
     assert any(many[item.id] != item for item in items(seed=1, lengths=5, items_per_length=6))
 

@@ -4,6 +4,7 @@ import pytest
 
 from causalrun.analysis.base import Context
 from causalrun.core.errors import InputError
+from causalrun.design import crossing
 from causalrun.studies.chains import STUDY, Options
 from causalrun.studies.chains.design import Design
 
@@ -53,8 +54,8 @@ def test_strict_reading_changes_one_verdict(published):
 
 def test_our_layout_asks_what_the_authors_asked(published):
     theirs = STUDY.published(published / "causal-parrots", Options()).filter(agent="OPT", shots=4)
-    ours = STUDY.items(Design(layout="published", shots=4), 0)
-    assert theirs.select("item", *STUDY.facts).to_dicts() == [{"item": i.id, **i.facts} for i in ours]
+    ours = crossing.items(Design(layout="published", shots=4), 0)
+    assert theirs.select("item", *Design.facts).to_dicts() == [{"item": i.id, **i.facts} for i in ours]
 
 
 def test_another_folder_is_not_claimed(tmp_path):

@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from causalrun.analysis.base import Context
+from causalrun.analysis.base import Context, Options
 from causalrun.core.judgments import conform
-from causalrun.studies.discovery import STUDY, Options
+from causalrun.design import crossing
+from causalrun.studies.discovery import STUDY
 from causalrun.studies.discovery.design import DIRECTED, Design
 
 CONTEXT = Context(Options())
@@ -13,11 +14,12 @@ CONTEXT = Context(Options())
 def judged(answer, graphs="health"):
     """`answer` gives a verdict, or the status of a reply that has none."""
     rows = []
-    for item in STUDY.items(Design(graphs=graphs), 0):
+    for item in crossing.items(Design(graphs=graphs), 0):
         said = answer(item.facts)
         outcome = {"status": said} if isinstance(said, str) else {"status": "answered", "judgment": said}
+        outcome |= {"status": "unparsed", "abstained": True} if said == "abstained" else {}
         rows.append({"agent": "x", "item": item.id, **item.facts, **outcome})
-    schema = {"agent": str, "item": str, "status": str, **STUDY.facts, **STUDY.answers}
+    schema = {"agent": str, "item": str, "status": str, **Design.facts, "judgment": bool, "abstained": bool}
     return conform(pl.DataFrame(rows, schema))
 
 
@@ -30,7 +32,8 @@ def analysed(answer):
     [
         (lambda facts: facts["gold"], (0, 1, 2 / 3, 1, 0)),
         (lambda facts: False, (4, 0, 1, 0, 8)),
-        (lambda facts: "unparsed", (4, 0, 1, 0, 8)),
+        (lambda facts: "abstained", (4, 0, 1, 0, 8)),
+        (lambda facts: "unparsed", (None,) * 5),
         (lambda facts: facts["adjacent"] and not facts["gold"], (8, 0, 2 / 3, 1, 12)),
         (lambda facts: True, (8, 0.5, 0, 0, None)),
         (lambda facts: "truncated", (None,) * 5),
@@ -65,6 +68,15 @@ def test_a_failed_call_unscores_its_own_wording_only():
     assert frames["metrics"].select("shd", "n_wordings", "n_missing").row(0) == (0, 4, 3)
 
 
+def test_an_unread_reply_is_no_missing_edge():
+    unread = ("age", "nutrition")
+    metrics = analysed(lambda f: "unparsed" if (f["cause"], f["effect"]) == unread else f["gold"])["metrics"]
+    assert metrics.select("shd", "recall", "f1", "sid", "share_read").row(0) == (0, 1, 1, None, 11 / 12)
+    assert metrics.select("shd_best", "shd_worst", "f1_best", "f1_worst").row(0) == pytest.approx(
+        (0, 1, 1, 6 / 7)
+    )
+
+
 def test_repeats_vote():
     right, wrong = judged(lambda facts: facts["gold"]), judged(lambda facts: not facts["gold"])
     assert STUDY.analyze(pl.concat([right, wrong, right]), CONTEXT)["metrics"]["shd"][0] == 0
@@ -82,6 +94,6 @@ def test_a_large_graph_is_shown_as_a_matrix():
         lambda f: f["adjacent"], {"name": "g", "edges": [f"v{n} -> v{n + 1}" for n in range(12)]}
     )
     report = STUDY.report(STUDY.analyze(judgments, CONTEXT), judgments, CONTEXT)
-    (figure,) = report.sections[-1].blocks
+    (figure,) = report.sections[2].blocks
     assert "Rows are causes" in figure.caption
     assert figure.draw().get_figheight() > 1

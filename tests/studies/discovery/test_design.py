@@ -2,14 +2,14 @@ import pytest
 
 from causalrun.core.errors import InputError
 from causalrun.core.settings import check
-from causalrun.studies.discovery import STUDY
+from causalrun.design import crossing
 from causalrun.studies.discovery.design import Design
 
 
 def prompts(**settings):
     design = check(Design, settings, "config")
-    found = {item.id: item.prompt for item in STUDY.items(design, 0)}
-    assert len(found) == STUDY.count(design)
+    found = {item.id: item.prompt for item in crossing.items(design, 0)}
+    assert len(found) == crossing.count(design)
     assert Design.model_validate(design.model_dump(mode="json")).model_dump() == design.model_dump()
     return found
 

@@ -5,7 +5,7 @@ import scipy.stats
 
 from causalrun.analysis.base import Context
 from causalrun.core.judgments import conform
-from causalrun.studies.strength import STUDY, Options
+from causalrun.studies.strength import STUDY, Design, Options
 
 CONTEXT = Context(Options())
 
@@ -26,7 +26,7 @@ def judged(chain, other, agent="x", scenario="s", temperature=None):
     ]
     schema = {
         "agent": str,
-        **STUDY.facts,
+        **Design.facts,
         "repeat": int,
         "judgment": int,
         "status": str,

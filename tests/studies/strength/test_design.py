@@ -8,7 +8,7 @@ OWN = {"name": "own", "setting": "Farmers keep notes.", "a": "frost", "b": "blig
 
 
 def test_conditions_differ_only_in_the_surrounding_link():
-    chain, common, control = (item.prompt for item in Design(scenarios=OWN).items())
+    chain, common, control = (item.prompt for item in Design(scenarios=OWN).items(0))
     assert chain.replace("that frost can lead to blight, and ", "") == control != chain
     assert common.replace("that blight can lead to frost, and ", "") == control != common
     assert "How likely is it that blight will lead to hunger?" in control

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 import causalrun
-from causalrun.analysis.base import Context
-from causalrun.studies.switching import STUDY, Options
+from causalrun.analysis.base import Context, Options
+from causalrun.studies.switching import STUDY
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +35,9 @@ def test_units_average_to_the_metrics(run):
     )
 
 
-@pytest.mark.parametrize(("status", "accuracy"), [("pending", None), ("truncated", None), ("unparsed", 0)])
-def test_no_answers_still_give_a_report(run, status, accuracy):
+@pytest.mark.parametrize("status", ["pending", "truncated", "unparsed"])
+def test_no_answers_still_give_a_report(run, status):
     judgments = run.judgments.with_columns(status=pl.lit(status), judgment=pl.lit(None, pl.Boolean))
     frames = STUDY.analyze(judgments, Context(Options()))
-    assert set(frames["metrics"]["accuracy_switching"]) == set(frames["metrics"]["drop"]) == {accuracy}
+    assert set(frames["metrics"]["accuracy_switching"]) == set(frames["metrics"]["drop"]) == {None}
     assert STUDY.report(frames, judgments, Context(Options())).sections[0].lead.startswith("No ")

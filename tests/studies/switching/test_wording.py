@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from causalrun.studies.switching import STUDY, Design
+from causalrun.design import crossing
+from causalrun.studies.switching import Design
 
-ITEMS = list(STUDY.items(Design(instances=48, conditions={"style": "direct"}), 3))
+ITEMS = list(crossing.items(Design(instances=48, conditions={"style": "direct"}), 3))
 
 
 def solve(prompt):
@@ -76,7 +77,7 @@ def test_the_graph_alone_settles_every_control_and_no_switching_question():
 @pytest.mark.parametrize("question", ["active", "decider", "intervention", "policy"])
 def test_counting_words_does_not_predict_a_switching_answer(question):
     design = Design(instances=120, questions=question, conditions={"style": "direct", "content": "story"})
-    items = [item for item in STUDY.items(design, 0) if item.facts["links"] == "switching"]
+    items = [item for item in crossing.items(design, 0) if item.facts["links"] == "switching"]
     bags = [Counter(re.findall(r"\w+", item.prompt)) for item in items]
     words = sorted(set().union(*bags))
     counts = np.array([[bag[word] for word in words] for bag in bags], float)
@@ -90,7 +91,7 @@ def test_counting_words_does_not_predict_a_switching_answer(question):
 
 def test_items_keep_their_identity_in_a_smaller_design():
     design = Design(instances=4, systems="echo", conditions={"style": "direct"})
-    small, prompts = list(STUDY.items(design, 3)), {item.id: item.prompt for item in ITEMS}
-    assert len(small) == STUDY.count(design) and len(prompts) == len(ITEMS)
+    small, prompts = list(crossing.items(design, 3)), {item.id: item.prompt for item in ITEMS}
+    assert len(small) == crossing.count(design) and len(prompts) == len(ITEMS)
     assert all(prompts[item.id] == item.prompt for item in small)
-    assert not any(prompts[item.id] == item.prompt for item in STUDY.items(design, 4))
+    assert not any(prompts[item.id] == item.prompt for item in crossing.items(design, 4))
