@@ -1,8 +1,11 @@
 """Writes a report: one offline page, and its figures and tables as files for a paper."""
 
 import base64
+import gc
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +13,15 @@ from typing import NamedTuple
 
 import jinja2
 import matplotlib.figure
+import matplotlib.style
+from fontTools import subset  # type: ignore[import-untyped]
+from matplotlib.font_manager import findfont
+from matplotlib.text import Text
 
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
 from causalrun.report.cells import format_table
-from causalrun.report.plots.canvas import STYLE
-from causalrun.report.plots.lettering import Lettering, share_font
+from causalrun.report.plots.style import FONT, STYLE
 
 _PIXELS_PER_INCH = 140
 
@@ -58,18 +64,42 @@ def write_report(report: Report, folder: Path) -> None:
 
 def _render(blocks: list[Figure]) -> dict[str, _Picture]:
     with (
-        matplotlib.rc_context(STYLE),
+        _without_collection(),
+        matplotlib.style.context(["default", STYLE]),
         warnings.catch_warnings(),
         TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
     ):
         # The SVG keeps such text as text, and the reader's own fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figures = {block.name: block.draw() for block in blocks}
-        if letterings := [
-            part for figure in figures.values() for part in figure.artists if isinstance(part, Lettering)
-        ]:
-            share_font(letterings, Path(scratch, "font.ttf"))
+        if texts := [text for figure in figures.values() for text in figure.findobj(Text)]:
+            _share_font(texts, Path(scratch, "font.ttf"))
         return {name: _picture(figure) for name, figure in figures.items()}
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Figures are many small objects that live to the end, so looking for garbage only takes time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _share_font(texts: list[Text], file: Path) -> None:
+    """Cuts the font down once for all figures. From the whole font, each PDF takes 0.1 s longer."""
+    options = subset.Options(glyph_names=True, notdef_outline=True, hinting=False, layout_features=[])
+    options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
+    with subset.load_font(findfont(FONT), options, dontLoadGlyphNames=False) as font:
+        cutter = subset.Subsetter(options)
+        cutter.populate(text="".join(text.get_text() for text in texts) + "lp 0123456789.,−+e")
+        cutter.subset(font)
+        font.save(file)
+    for text in texts:
+        text.get_fontproperties().set_file(file)
 
 
 def _picture(figure: matplotlib.figure.Figure) -> _Picture:

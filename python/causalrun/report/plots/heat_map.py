@@ -1,21 +1,21 @@
 """A matrix of values as coloured, labelled cells."""
 
-import math
-from typing import Any
-
 import matplotlib.figure
+import numpy as np
 import polars as pl
 from matplotlib import colormaps
-from matplotlib.colors import to_hex
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 
+from causalrun.core.labels import printable
 from causalrun.report.blocks import Figure
 from causalrun.report.cells import number
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import INK, MUTED, WIDTH, Canvas
-from causalrun.report.plots.layout import TICK_TYPE, Scale
-from causalrun.report.plots.lettering import shorten, text_width
+from causalrun.report.plots.panels import columns_for, grid, in_points, number_axis, panel_width, place_axes
+from causalrun.report.plots.style import INK, SMALL_TYPE, TYPE, WIDTH, Look
+from causalrun.report.plots.text import shorten_all, text_width
 
-_ROW, _GAP, _SHADES = 12, 12, 40
+_ROW, _GAP = 12, 12
 _MOST_LABELS = 800
 """Past this many cells, colour alone shows the values."""
 
@@ -29,62 +29,66 @@ def heat(
     column: str,
     value: tuple[str, str],
     panels: str | None = None,
-    limits: tuple[float, float] | None = None,
+    limits: layout.Span | None = None,
 ) -> Figure | None:
-    """`value` is a column and its title. A scale that reaches below zero diverges from zero."""
+    """`value` is a column and its title. A scale that reaches below zero diverges from zero.
+
+    >>> scores = pl.DataFrame({"agent": "a", "graph": ["fork", "chain"], "f1": [0.5, 1.0]})
+    >>> heat("f1", "F1 by graph.", scores, row="agent", column="graph", value=("f1", "F1")).name
+    'f1'
+    """
     frame, caption = layout.cut(frame, caption, {row: layout.MOST_ROWS, column: 40, panels: 12})
-    cells = layout.estimates(frame, value[0], {"panel": panels, "row": row, "column": column})
+    rows, columns = layout.levels(frame, row), layout.levels(frame, column)
+    frame = frame.with_columns(_y=layout.places(frame, row, rows), _x=layout.places(frame, column, columns))
+    cells = layout.estimates(frame, value[0], {"panel": panels, "y": "_y", "x": "_x"})
     if cells.is_empty():
         return None
     low, high = limits or (min(0, *cells["value"]), max(1e-9, *cells["value"]))
     low, high = (min(low, -high), max(-low, high)) if low < 0 else (low, high)
-    rows, columns = layout.levels(frame, row), layout.levels(frame, column)
     decimals = 0 if high >= 20 or frame.schema[value[0]].is_integer() else 2
-    return Figure(
-        name, caption, lambda: _draw(cells, rows, columns, value[1], Scale(low, high, 0, 1), decimals)
-    )
 
-
-def _draw(
-    cells: pl.DataFrame, rows: list[Any], columns: list[Any], title: str, share: Scale, decimals: int
-) -> matplotlib.figure.Figure:
-    colours = colormaps["RdBu" if share.low < 0 else "Blues"]
-    shades = [colours(index / _SHADES) for index in range(_SHADES + 1)]
-    parts = cells.partition_by("panel")
-    left = min(max(map(text_width, rows)), 150) + 8
-    across = layout.columns_for(len(parts), max(1, int((WIDTH - left) / (max(22 * len(columns), 70) + _GAP))))
-    cell = min(((WIDTH - left + _GAP) / across - _GAP) / len(columns), 56)
-    width = cell * len(columns)
-    canvas = Canvas(max(left + across * (width + _GAP) - _GAP, left + 100 + text_width(title)) + 2)
-    widest = min(max(text_width(name, TICK_TYPE) for name in columns), 110)
-    slanted = widest > cell - 2
-    foot = 0.72 * widest + 12 if slanted else 14
-    heading = layout.title_height(layout.levels(cells, "panel"), width)
-
-    for index, shade in enumerate(shades):
-        canvas.box(left + 2 * index, 2, 2.2, 6, to_hex(shade))
-    for x, label in Scale(share.low, share.high, left, left + 2 * len(shades)).ticks(30):
-        canvas.text(x, 13, label, "center", size=TICK_TYPE, colour=MUTED)
-    canvas.text(left + 2 * len(shades) + 8, 5, title)
-
-    band = heading + _ROW * len(rows) + foot
-    for index, part in enumerate(parts):
-        start, top = left + index % across * (width + _GAP), 18 + index // across * band + heading
-        xs = {name: start + (place + 0.5) * cell for place, name in enumerate(columns)}
-        ys = {name: top + (place + 0.5) * _ROW for place, name in enumerate(rows)}
-        layout.title(canvas, part["panel"][0], start, width, top)
-        for name, y in ys.items() if index % across == 0 else ():
-            canvas.text(left - 4, y, shorten(name, left - 8), "right")
-        for name, x in xs.items():
-            label, y = shorten(name, min(widest, x / 0.72), TICK_TYPE), top + _ROW * len(rows) + 5
-            canvas.text(x, y, label, "right" if slanted else "center", size=TICK_TYPE, angle=45 * slanted)
-        for _, row, column, value, *_ in part.iter_rows():
-            shade = shades[round(share(value) * _SHADES)]
-            canvas.box(
-                xs[column] - cell / 2 + 0.4, ys[row] - _ROW / 2 + 0.4, cell - 0.8, _ROW - 0.8, to_hex(shade)
+    def draw() -> matplotlib.figure.Figure:
+        parts, row_names = cells.partition_by("panel"), shorten_all(rows, 150)
+        left = max(map(text_width, row_names)) + 8
+        across = columns_for(len(parts), int((WIDTH - left) / (max(22 * len(columns), 70) + _GAP)))
+        width = max(
+            panel_width(across, left, _GAP, min(56 * len(columns), WIDTH)), min(130, WIDTH / across - left)
+        )
+        names = shorten_all(columns, 110, SMALL_TYPE)
+        widest, cell = max(text_width(text, SMALL_TYPE) for text in names), width / len(columns)
+        slanted = widest > cell - 2
+        foot = 0.72 * widest + 12 if slanted else 14
+        if slanted:
+            names = shorten_all(columns, min(widest, (left + cell / 2) / 0.72), SMALL_TYPE)
+        titles, size = [part["panel"][0] for part in parts], (width, _ROW * len(rows))
+        figure, all_axes = grid(titles, across, size, left=left, gap=(_GAP, foot), head=15, foot=foot)
+        colours = colormaps["RdBu" if low < 0 else "Blues"].resampled(41)
+        for index, (axes, part) in enumerate(zip(all_axes, parts, strict=True)):
+            matrix = np.full((len(rows), len(columns)), np.nan)
+            matrix[part["y"], part["x"]] = part["value"]
+            mesh = axes.pcolormesh(
+                matrix, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=0.8
             )
-            label = number(value, decimals)
-            if cells.height <= _MOST_LABELS and text_width(label, TICK_TYPE) < cell - 1:
-                ink = "white" if 0.3 * shade[0] + 0.6 * shade[1] + 0.1 * shade[2] < 0.5 else INK
-                canvas.text(xs[column], ys[row], label, "center", size=TICK_TYPE, colour=ink)
-    return canvas.figure(18 + math.ceil(len(parts) / across) * band)
+            axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0), frame_on=False)
+            axes.tick_params(bottom=False, length=0, labelcolor=INK)
+            turn: Look = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            axes.set_xticks(np.arange(len(columns)) + 0.5, names, **turn)
+            if index % across == 0:
+                axes.set_yticks(np.arange(len(rows)) + 0.5, row_names, size=TYPE)
+            if cells.height <= _MOST_LABELS:
+                _write_values(axes, mesh, part, decimals, cell)
+        bar = figure.colorbar(mesh, cax=place_axes(figure, left, 2, 80, 6), orientation="horizontal")
+        bar.ax.set_frame_on(False)
+        number_axis(bar.ax.xaxis, 2, lined=False)
+        figure.text(left + 88, 5, printable(value[1]), va="center", transform=in_points(figure))
+        return figure
+
+    return Figure(name, caption, draw)
+
+
+def _write_values(axes: Axes, mesh: QuadMesh, cells: pl.DataFrame, decimals: int, room: float) -> None:
+    brightness = mesh.to_rgba(cells["value"].to_numpy()) @ [0.3, 0.6, 0.1, 0]
+    for (x, y, value), light in zip(cells.select("x", "y", "value").rows(), brightness > 0.5, strict=True):
+        if text_width(label := number(value, decimals), SMALL_TYPE) < room - 1:
+            ink = INK if light else "white"
+            axes.text(x + 0.5, y + 0.68, label, ha="center", size=SMALL_TYPE, color=ink)

@@ -1,83 +1,19 @@
-"""Scales, grids and the cutting of long lists, which all plots need."""
+"""From a frame to what a plot shows: its levels, its estimates and their range."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
-from matplotlib.ticker import MaxNLocator
+import polars.selectors as cs
 
-from causalrun.report.plots.canvas import GRID, MUTED, Canvas
-from causalrun.report.plots.lettering import TYPE, wrap
+Span: TypeAlias = tuple[float, float]
+Reference: TypeAlias = float | tuple[float | None, float | None, float | None] | None
+"""A value to draw a line at, or a value and the two ends of its interval."""
 
-Ticks: TypeAlias = list[tuple[float, str]]
-"""Places on the sheet and their labels."""
-
-TICK_TYPE = 6.0
-MOST_ROWS, MOST_SERIES, MOST_PANELS = 60, 8, 40
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Maps values from `low` to `high` onto the sheet from `start` to `end`."""
-
-    low: float
-    high: float
-    start: float
-    end: float
-
-    def __call__(self, value: float) -> float:
-        """Where a value goes. One beyond the scale stops at its edge."""
-        share = min(max((value - self.low) / (self.high - self.low), 0), 1)
-        return self.start + share * (self.end - self.start)
-
-    def ticks(self, spacing: float = 24, *, whole: bool = False) -> Ticks:
-        """Round values, at least `spacing` points apart, as places and labels."""
-        bins = max(2, min(6, int(abs(self.end - self.start) / spacing)))
-        values = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(self.low, self.high)
-        slack = 1e-9 * (self.high - self.low)
-        return [
-            (self(value), f"{round(value, 10):z,g}".replace("-", "−"))
-            for value in values
-            if self.low - slack <= value <= self.high + slack
-        ]
-
-
-def span(values: Iterable[float | None], limits: tuple[float, float] | None = None) -> tuple[float, float]:
-    """A range that holds `limits` and every value, with a little room at each end."""
-    known = [value for value in [*values, *(limits or ())] if value is not None and math.isfinite(value)]
-    low, high = min(known, default=0), max(known, default=1)
-    room = 0.04 * (high - low) if high - low > 1e-6 else max(0.1, 0.1 * abs(high))
-    return low - room, high + room
-
-
-def frame_panel(canvas: Canvas, across: Scale, up: Scale, x_ticks: Ticks, *, label_y: bool) -> None:
-    """Level grid lines, a base line and the tick labels of one panel."""
-    for y, label in up.ticks(16):
-        canvas.line([(across.start, y), (across.end, y)], GRID, 0.4)
-        if label_y:
-            canvas.text(across.start - 3, y, label, "right", size=TICK_TYPE, colour=MUTED)
-    canvas.line([(across.start, up.start), (across.end, up.start)], MUTED, 0.5)
-    for x, label in x_ticks:
-        canvas.line([(x, up.start), (x, up.start + 2)], MUTED, 0.5)
-        if label:
-            canvas.text(x, up.start + 7, label, "center", size=TICK_TYPE, colour=MUTED)
-
-
-def title(canvas: Canvas, text: object, left: float, width: float, bottom: float, size: float = TYPE) -> None:
-    """A panel's title in one or two lines, which end just above `bottom`."""
-    for index, line in enumerate(reversed(wrap(text, width, size))):
-        canvas.text(left + width / 2, bottom - size * (0.9 + 1.2 * index), line, "center", size=size)
-
-
-def title_height(texts: Iterable[object], width: float, size: float = TYPE) -> float:
-    return 5 + 1.2 * size * max((len(wrap(text, width, size)) for text in texts), default=0)
-
-
-def columns_for(count: int, most: int) -> int:
-    """Columns for a grid of panels whose last row is as full as it can be."""
-    return math.ceil(count / math.ceil(count / most))
+MOST_ROWS, MOST_SERIES, MOST_PANELS = 100, 8, 40
+_BOUNDS = {"low": "_lo", "high": "_hi", "low_new": "_lo_new", "high_new": "_hi_new"}
 
 
 def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
@@ -86,6 +22,12 @@ def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
         return [""]
     found = frame[column].unique(maintain_order=True)
     return (found.sort() if found.dtype == pl.Enum else found).to_list()
+
+
+def places(frame: pl.DataFrame, column: str, order: Sequence[Any]) -> pl.Series:
+    """Where each row's value of `column` stands in `order`."""
+    index = {level: place for place, level in enumerate(order)}
+    return pl.Series([index[level] for level in frame[column]], dtype=pl.Int64)
 
 
 def cut(frame: pl.DataFrame, caption: str, most: Mapping[str | None, int]) -> tuple[pl.DataFrame, str]:
@@ -97,14 +39,74 @@ def cut(frame: pl.DataFrame, caption: str, most: Mapping[str | None, int]) -> tu
     return frame, caption
 
 
+def known(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """The rows that have a finite number in any of `columns`."""
+    return frame.filter(pl.any_horizontal(cs.by_name(columns).cast(pl.Float64).is_finite()))
+
+
 def estimates(frame: pl.DataFrame, column: str, keys: Mapping[str, str | None]) -> pl.DataFrame:
-    """The rows where `column` is known, as the renamed `keys` and then `value`, `low` and `high`."""
-    bounds = {
-        name: (pl.col(column + end) if column + end in frame.columns else pl.lit(None, pl.Float64)).fill_nan(
-            None
-        )
-        for name, end in (("low", "_lo"), ("high", "_hi"))
-    }
+    """The rows where `column` is known: the renamed `keys`, `value`, `low`, `high`, `low_new`, `high_new`."""
     named = {name: pl.col(source) if source else pl.lit("") for name, source in keys.items()}
-    value = pl.col(column).cast(pl.Float64)
-    return frame.filter(value.is_finite()).select(**named, value=value, **bounds)
+    numbers = {
+        name: (pl.col(column + end) if column + end in frame else pl.lit(None))
+        .cast(pl.Float64)
+        .fill_nan(None)
+        for name, end in ({"value": ""} | _BOUNDS).items()
+    }
+    return known(frame, column).select(**named, **numbers)
+
+
+def explain_intervals(caption: str, *points: pl.DataFrame) -> str:
+    if any(part["low_new"].count() for part in points):
+        caption += " The darker interval holds for these materials, and the paler one for new materials."
+    return caption
+
+
+def reference_values(reference: Reference) -> list[float]:
+    """Nothing, the value alone, or the value and its interval."""
+    given = reference if isinstance(reference, tuple) else (reference,)
+    values = list(takewhile(lambda value: value is not None and math.isfinite(value), given))
+    return [float(value or 0) for value in (values if len(values) == 3 else values[:1])]
+
+
+def span(values: Iterable[float | None], limits: Span | None = None) -> Span:
+    """A range that holds `limits` and every value, with a little room at each end."""
+    known = [value for value in [*values, *(limits or ())] if value is not None and math.isfinite(value)]
+    low, high = min(known, default=0), max(known, default=1)
+    room = 0.04 * (high - low) if high - low > 1e-6 else max(0.1, 0.1 * abs(high))
+    return low - room, high + room
+
+
+def span_of(points: pl.DataFrame, reference: Reference, limits: Span | None) -> Span:
+    """One wild interval must not squeeze all the estimates together, so it may run off the scale."""
+    values = [*points["value"], *reference_values(reference)]
+    low, high = span(values, limits)
+    reach = max(high - low, 0.5)
+    bounds = pl.concat([points[name] for name in _BOUNDS]).clip(low - reach, high + reach)
+    return span([*values, *bounds], limits)
+
+
+class Panel(NamedTuple):
+    title: str
+    points: pl.DataFrame
+    reference: Reference
+    span: Span
+
+
+def split(
+    frame: pl.DataFrame,
+    values: Mapping[str, str],
+    keys: Mapping[str, str | None],
+    reference: Reference | Mapping[str, Reference],
+    limits: Span | None,
+) -> list[Panel]:
+    """A panel for each of `values` (column: title) and level of the key `panel`. A column has one scale."""
+    panels = []
+    for column, title in values.items():
+        points = estimates(frame, column, keys)
+        line = reference.get(column) if isinstance(reference, Mapping) else reference
+        scale = span_of(points, line, limits)
+        for (level,), part in points.group_by("panel", maintain_order=True):
+            heading = title if not keys["panel"] else str(level) if len(values) == 1 else f"{title}: {level}"
+            panels.append(Panel(heading, part, line, scale))
+    return panels

@@ -1,20 +1,18 @@
 """Each agent's conditions in the plane of BACS and LOOCV R². A tight cluster is a robust agent."""
 
-from typing import Any
-
 import matplotlib.figure
 import polars as pl
 
 from causalrun.report.blocks import Figure
 from causalrun.report.cells import number
 from causalrun.report.plots import layout
-from causalrun.report.plots.canvas import GRID, INK, MUTED, PALETTE, Pen
-from causalrun.report.plots.grid import Grid
+from causalrun.report.plots.panels import multiples, multiples_shape, number_axis
+from causalrun.report.plots.style import GREY, INK, MUTED, PALETTE, SMALL_TYPE, Look
 from causalrun.studies.collider.report.view import STYLE_ORDER, View
 from causalrun.studies.collider.statistics import placed
 
 _SHAPES = "o^DvPX"
-_PEOPLE = Pen(INK, "*", None)
+_PEOPLE: Look = {"color": INK, "marker": "*", "markersize": 7, "linestyle": ""}
 
 
 def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
@@ -37,36 +35,41 @@ def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
     people = view.people_cell.select("bacs", pl.col("loocv_r2").clip(0)).drop_nulls().rows()
     bacs_span = layout.span([*cells["bacs"], *(bacs for bacs, _ in people)], (0, 1))
     fit_span = layout.span([*cells["loocv_r2"].clip(0), *(fit for _, fit in people)], (0.5, 1))
-    by_agent: dict[str, list[dict[str, Any]]] = {}
-    for cell in cells.select("agent", "condition", "style", "bacs", pl.col("loocv_r2").clip(0)).to_dicts():
-        by_agent.setdefault(cell["agent"], []).append(cell)
+    legends = [
+        {name: _mark(colour, "s") for name, colour in colours.items() if name},
+        {name: _mark(MUTED, marker) for name, marker in markers.items() if name}
+        | ({"people": _PEOPLE} if people else {}),
+    ]
 
     def draw() -> matplotlib.figure.Figure:
-        grid = Grid(
+        columns, width = multiples_shape(ranked.height)
+        figure, panels, lowest = multiples(
             ranked["agent"].to_list(),
-            [(name, Pen(colour, "s", None)) for name, colour in colours.items() if name],
-            [(name, Pen(MUTED, marker, None)) for name, marker in markers.items() if name]
-            + [("people", _PEOPLE)] * len(people),
+            [fit_span] * ranked.height,
+            legends=legends,
+            labels=("BACS", "LOOCV R²"),
         )
-        for index, agent in enumerate(ranked.iter_rows(named=True)):
-            across, up = grid.panel(index, bacs_span, fit_span)
-            for x, _ in across.ticks():
-                grid.canvas.line([(x, up.start), (x, up.end)], GRID, 0.4)
-            grid.canvas.text(
-                across.end - 1,
-                up.start - 8,
-                f"spread {number(agent['spread'])}",
-                "right",
-                size=6,
-                colour=MUTED,
+        for axes, agent, labelled in zip(panels, ranked.iter_rows(named=True), lowest, strict=True):
+            axes.set_xlim(bacs_span)
+            number_axis(axes.xaxis, width / 24, labelled=labelled)
+            spread = f"spread {number(agent['spread'])}"
+            axes.text(0.99, 0.06, spread, ha="right", size=SMALL_TYPE, color=MUTED, transform=axes.transAxes)
+            own = cells.filter(agent=agent["agent"]).select(
+                "bacs", pl.col("loocv_r2").clip(0), "condition", "style"
             )
-            grid.canvas.marks([(across(bacs), up(fit)) for bacs, fit in people], _PEOPLE, 7)
-            centre = across(agent["mean_bacs"]), up(agent["mean_loocv_r2"])
-            for cell in by_agent.get(agent["agent"], []):
-                point = across(cell["bacs"]), up(cell["loocv_r2"])
-                look = Pen(colours[cell["condition"]], markers[cell["style"]])
-                grid.canvas.line([centre, point], "#b4bcc4", 0.5)
-                grid.canvas.marks([point], look, 3.8 if grid.is_dense else 5)
-        return grid.figure("BACS", "LOOCV R²")
+            centre = agent["mean_bacs"], agent["mean_loocv_r2"]
+            spokes = [point for row in own.rows() for point in (centre, row[:2])]
+            axes.plot(*zip(*spokes, strict=True), color=GREY, linewidth=0.4)
+            axes.plot(*zip(*people, strict=True), **_PEOPLE)
+            for (style,), part in own.group_by("style", maintain_order=True):
+                shades, area = [colours[name] for name in part["condition"]], 13 if columns > 3 else 25
+                axes.scatter(
+                    part["bacs"], part["loocv_r2"], area, shades, marker=markers[style], lw=0, zorder=3
+                )
+        return figure
 
     return Figure(f"robustness{view.suffix}", caption, draw)
+
+
+def _mark(colour: str, marker: str) -> Look:
+    return {"color": colour, "marker": marker, "linestyle": ""}
