@@ -19,10 +19,23 @@ Values: TypeAlias = tuple[Fact, ...]
 
 
 class AnswerType(ABC):
-    """How replies are read. A new type needs only `columns` and `extract`."""
+    """How replies are read. A new type needs only `columns` and `extract`.
+
+    Every method takes `facts`, the item's columns, since the possible answers may differ between items.
+
+    >>> class Length(AnswerType):
+    ...     columns = {"judgment": int}
+    ...
+    ...     def extract(self, text, facts):
+    ...         return (len(text.split()),)
+    >>> Length().read("<think>Keep it short.</think>**Two words**", {})
+    (2,)
+    """
 
     columns: Mapping[str, type]
-    """What `read` fills, `judgment` first. Names that start with `_` are for `settle`, which drops them."""
+    """What `read` fills, `judgment` first."""
+    bare: Mapping[str, Values] = {}
+    """Common replies, which are looked up instead of read."""
 
     @abstractmethod
     def extract(self, text: str, facts: Facts) -> Values | None:
@@ -30,8 +43,10 @@ class AnswerType(ABC):
 
     def read(self, text: str, facts: Facts) -> Values | None:
         """The values for `columns` in a complete reply, or None in any doubt."""
-        cleaned = clean(text)
-        return self.extract(cleaned, facts) if cleaned else None
+        if len(text) < 5 and text in self.bare:
+            return self.bare[text]
+        text = clean(text)
+        return self.bare.get(text[:5]) or self.extract(text, facts) if text else None
 
     def read_truncated(self, text: str, facts: Facts) -> Values | None:
         """The same for a reply that hit the token limit, only where the answer stands ahead of the cut."""

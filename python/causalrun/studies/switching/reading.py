@@ -2,6 +2,10 @@
 
 import re
 
+from causalrun.answers import AnswerType, Choice, YesNo
+from causalrun.answers.base import Facts, Values
+from causalrun.core.items import Fact
+from causalrun.studies.switching.design import CHOICES
 from causalrun.studies.verdicts import plain
 
 # "A" is also an article, so a bare letter counts only before punctuation or one of a few words.
@@ -48,3 +52,30 @@ def _is_plain_claim(text: str) -> bool:
 
 def _letters(pattern: re.Pattern[str], text: str) -> set[str]:
     return {found["named"] or found["bare"] for found in pattern.finditer(text)}
+
+
+_CHOICE = Choice(facts=["option_a", "option_b"])
+
+
+class Verdict(YesNo):
+    """True for yes or option A, and False for no or option B, whichever the item asks for."""
+
+    def read(self, text: str, facts: Facts) -> Values | None:
+        if facts["question"] not in CHOICES:
+            return super().read(text, facts)
+        chosen = _CHOICE.read(text, facts)
+        return chosen and (chosen[0] == facts["option_a"],)
+
+    def read_truncated(self, text: str, facts: Facts) -> Values | None:
+        # Reasoning may yet change its mind, and an opening "A:" may be the start of a list of the options.
+        opens_with_answer = facts["style"] == "direct" and facts["question"] not in CHOICES
+        return super().read_truncated(text, facts) if opens_with_answer else None
+
+    def options(self, facts: Facts) -> tuple[str, ...]:
+        return ("A", "B") if facts["question"] in CHOICES else super().options(facts)
+
+    def spellings(self, facts: Facts) -> dict[str, str]:
+        return AnswerType.spellings(self, facts)
+
+    def write(self, value: Fact, facts: Facts) -> str:
+        return self.options(facts)[not value].title()
