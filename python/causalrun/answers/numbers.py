@@ -42,8 +42,8 @@ _ENDS = re.compile(
     r"[01](?<![\d.].)%?(?: \([^()\n]{1,40}\))? ?(?:to|and|-|–|bis|à|a) ?100\b%?(?: \([^()\d\n]{1,40}\))?"
 )
 _OTHER_SCALE = re.compile(
-    r"(?:out of |scale(?: of|:) (?![01]\b)|max\w*: |\b(?:[01]|one) ?(?:to|and|-|–|bis|à|a) ?)(\d+\b|five|seven|ten)"
-    r"|\b(\d+|five|seven|ten)[- ]point"
+    r"(?:out of |scale(?: of|:) (?![01]\b)|max\w*: |\b(?:[01]|one) ?(?:to|and|-|–|bis|à|a) ?)"
+    r"(\d+\b|five|seven|ten)|\b(\d+|five|seven|ten)[- ]point"
 )
 _GIVEN = re.compile(
     r"\b(?:(?<!to the )(?<!at the )(?:priori?|base ?rates?|baseline|strength|leak)(?: probability)?"

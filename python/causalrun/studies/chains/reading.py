@@ -69,8 +69,8 @@ class Link(YesNo):
     def extract(self, text: str, facts: Facts) -> Values | None:
         text = ending(text)
         if verdict := self.verdict(text):
-            rest = text[len(text) - len(verdict.rest) :]
-            later = _claims(re.split(r"(?<=[.!?]) |\n", rest), facts, text)
+            after = text[len(text) - len(verdict.rest) :]
+            later = _claims(re.split(r"(?<=[.!?]) |\n", after), facts, text)
             return (verdict.value, False) if later <= {verdict.value} else None
         first, *lines = text.split("\n")
         if _WORD.search(text) or RETRACTION.search(text.lower()) or super().abstains(first):

@@ -2,7 +2,7 @@
 
 import re
 
-from causalrun.answers import AnswerType, Choice, YesNo
+from causalrun.answers import Choice, YesNo
 from causalrun.answers.base import Facts, Values
 from causalrun.core.items import Fact
 from causalrun.studies.switching.design import CHOICES
@@ -54,7 +54,7 @@ def _letters(pattern: re.Pattern[str], text: str) -> set[str]:
     return {found["named"] or found["bare"] for found in pattern.finditer(text)}
 
 
-_CHOICE = Choice(facts=["option_a", "option_b"])
+_CHOICE = Choice(facts=["a", "b"])
 
 
 class Verdict(YesNo):
@@ -63,8 +63,9 @@ class Verdict(YesNo):
     def read(self, text: str, facts: Facts) -> Values | None:
         if facts["question"] not in CHOICES:
             return super().read(text, facts)
-        chosen = _CHOICE.read(text, facts)
-        return chosen and (chosen[0] == facts["option_a"],)
+        first, second = (str(facts[f"option_{letter}"] or f"plan {letter}") for letter in "ab")
+        chosen = _CHOICE.read(text, {"a": first, "b": second})
+        return chosen and (chosen[0] == first,)
 
     def read_truncated(self, text: str, facts: Facts) -> Values | None:
         # Reasoning may yet change its mind, and an opening "A:" may be the start of a list of the options.
@@ -75,7 +76,7 @@ class Verdict(YesNo):
         return ("A", "B") if facts["question"] in CHOICES else super().options(facts)
 
     def spellings(self, facts: Facts) -> dict[str, str]:
-        return AnswerType.spellings(self, facts)
+        return {"a": "A", "b": "B"} if facts["question"] in CHOICES else super().spellings(facts)
 
     def write(self, value: Fact, facts: Facts) -> str:
         return self.options(facts)[not value].title()
