@@ -165,7 +165,7 @@ def _refuse_to_overwrite(folder: Path, checksums: dict[str, str]) -> None:
     if taken:
         raise InputError(
             *(
-                f"{path}: a result would overwrite this file, which is not as causalrun wrote it. "
+                f"{path}: a result would overwrite this file, which you made or edited. "
                 "Move it, or name another folder with --out."
                 for path in sorted(taken)
             )

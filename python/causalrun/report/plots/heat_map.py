@@ -4,7 +4,6 @@ import matplotlib.figure
 import numpy as np
 import polars as pl
 from matplotlib import colormaps
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 
@@ -80,7 +79,7 @@ def heat(
                 _write_values(axes, mesh, part, decimals, cell)
         bar = figure.colorbar(mesh, cax=place_axes(figure, left, 2, 80, 6), orientation="horizontal")
         bar.ax.set_frame_on(False)
-        setp(bar.solids, edgecolor="face")  # Or a viewer shows seams between the shades.
+        bar.ax.collections[-1].set_edgecolor("face")  # Or a viewer shows seams between the shades.
         number_axis(bar.ax.xaxis, 2, lined=False)
         figure.text(left + 88, 5, printable(value[1]), va="center", transform=in_points(figure))
         return figure
