@@ -13,8 +13,24 @@ from causalrun.core.errors import InputError
 
 BAD_INPUT = 2
 INCOMPLETE = 3
+USELESS = 5
 
 _COMMANDS = ("init", "prompts", "batch", "status", "analyze", "compare", "meta")
+
+
+def _load_plugins(ctx: click.Context, option: click.Parameter, files: tuple[str, ...]) -> None:
+    if files:
+        import_module("causalrun.core.plugins").load(files)
+
+
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE",
+    expose_value=False,
+    callback=_load_plugins,
+    help="A Python file that adds a study, provider, answer type or model.",
+)
 
 
 class _Commands(click.Group):
@@ -54,15 +70,22 @@ def commands() -> None:
     """Measure how language models reason about cause and effect, and compare them with people.
 
     Exit status: 0 complete; 2 bad config or input, nothing sent; 3 incomplete, and the same command
-    resumes; 4 drift, with `compare --fail-on-drift`.
+    resumes; 4 drift, with `compare --fail-on-drift`; 5 complete, but an agent has no answer in over a
+    fifth of its rows.
     """
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """The name tells the dispatcher that nobody is there to interrupt a second time."""
+    raise KeyboardInterrupt(signal.Signals(number).name)
 
 
 def main() -> None:
     # A scheduler's SIGTERM, or a closed terminal, gets the same orderly stop as Ctrl-C, unless under nohup.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and (name != "SIGHUP" or not signal.getsignal(number)):
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, _interrupt)
     # A log that is not UTF-8 must not fail a run over a Greek letter.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

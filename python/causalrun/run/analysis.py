@@ -31,7 +31,7 @@ def analyze(
         source = load_sources(sources, settings or {})
     paths = [path for path in sources if isinstance(path, Path)]
     out = out or (paths[0] if source.manifest else Path("runs", f"{Path(source.name).stem}-analysis"))
-    with replacing_outputs(out, inputs=paths, note=observer.note) as staging:
+    with replacing_outputs(out, source.stamp, inputs=paths, note=observer.note) as staging:
         source.judgments.write_parquet(staging / JUDGMENTS)
         return replace(write_results(source, staging, observer), folder=out)
 
@@ -55,13 +55,3 @@ def write_results(source: Source, folder: Path, observer: Observer) -> Results:
     if summary:
         summary = replace(summary, caption=f"{summary.caption} {describe_statuses(judgments)}")
     return Results(folder, frames, summary, findings=report.findings)
-
-
-def analyze_judgments(
-    study: Any, judgments: Any, options: Any, seed: int, folder: Path, observer: Any
-) -> Any:
-    """For the runner, until it calls `write_results`."""
-    from causalrun.analysis.base import Context
-
-    results = write_results(Source("", study, Context(options, seed), judgments), folder, observer)
-    return results.frames, results.summary

@@ -1,96 +1,164 @@
 """The main job: send what is missing, then derive everything else."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from causalrun.config.plan import Plan, load_plan
 from causalrun.core.errors import InputError
-from causalrun.run.dispatch.jobs.jobs import Jobs
-from causalrun.run.dispatch.sending import Sending
+from causalrun.report.outputs import clear_outputs, outputs_stamp, replacing_outputs
+from causalrun.run import changes
+from causalrun.run.backlog import Backlog, Scope
+from causalrun.run.dispatch.sender import Round, Sender
+from causalrun.run.estimate import Estimate, estimates, total_cost
+from causalrun.run.folders import Config, run_folder, sweep_label
 from causalrun.run.observer import Observer
-from causalrun.run.prepare import (
-    describe,
-    earlier_manifest,
-    open_ledger,
-    run_folder,
-    sweep_label,
-)
-from causalrun.run.results import Results
-from causalrun.run.store.ledger import Ledger
-from causalrun.run.store.manifest import Manifest
+from causalrun.run.planned import PlannedRun, earlier_manifest
+from causalrun.run.results import JUDGMENTS, Results
 from causalrun.run.store.prompts import Prompts
-from causalrun.run.store.shards import Shard, claim, gate
+from causalrun.run.store.shards import claim, gate, has_flock, without_flock
+from causalrun.run.store.stops import write_stops
 
 
-def batch(
-    config: Path | Mapping[str, Any],
-    observer: Observer,
-    *,
-    out: Path | None = None,
-    sweep: str | None = None,
-    shard: Shard | None = None,
-    analysis: bool = True,
-    retry_failed: bool = False,
-    wait: bool = True,
-) -> Results:
-    """Raises InputError before anything is sent, and KeyboardInterrupt once what arrived is safe."""
-    plan = load_plan(config)
-    for caution in plan.cautions:
-        observer.note(caution)
-    sweep = sweep_label(plan, sweep)
-    folder, part = run_folder(config, out, sweep), shard or Shard()
-    with _opened(plan, folder, part, sweep) as (manifest, ledger):
-        if ledger.damaged:
-            observer.note(
-                f"Skipped {ledger.damaged:,} damaged lines of the journal; their calls are made again."
+@dataclass(kw_only=True)
+class Batch:
+    """What one `batch` command is asked to do. Its methods raise InputError before anything is sent."""
+
+    config: Config
+    out: Path | None = None
+    sweep: str | None = None
+    scope: Scope = field(default_factory=Scope)
+    observer: Observer = field(default_factory=Observer)
+    confirm: Callable[[], bool] = lambda: True
+    """Is asked whether to go on, once the observer has been told that stored replies would be bought again."""
+
+    def estimate(self) -> list[Estimate]:
+        """Sends nothing, writes nothing and needs no key."""
+        plan, folder, sweep = self._load(need_keys=False)
+        with TemporaryDirectory() as scratch:
+            run = PlannedRun.of(
+                plan, folder, sweep, Prompts.draft(plan.items(), Path(scratch, "prompts"), folder)
             )
-        jobs = Jobs(plan, config.parent if isinstance(config, Path) else Path(), folder, part, observer)
-        sending = Sending(plan, manifest, ledger, jobs, folder, part, observer)
-        sending.run(retry_failed=retry_failed, wait=wait)
-        interrupted = sending.interrupted
+            backlogs = run.backlogs(self.scope)
+            self._warn(run, backlogs)
+            return estimates(run, backlogs, self.scope)
 
-        # A shard sees only its part, so the judgments are left to the job that follows all shards.
-        results = Results(folder, left=sending.left, stops=sending.stops())
-        if not shard:
-            results = _derive(plan, manifest, ledger, results, observer, analysis and not interrupted)
-    if interrupted:
-        raise KeyboardInterrupt
-    return results
+    def run(self, *, analysis: bool = True, wait: bool = True) -> Results:
+        """Raises KeyboardInterrupt once what arrived is safe.
 
+        A shard sees only its part, so it leaves the judgments to the command that follows all shards.
+        """
+        with self._opened(*self._load(need_keys=True)) as run:
+            self._drop_stale(run)
+            write_stops(run.folder, self.scope.part, {})
+            scope, rounds = self.scope, bool(run.manifest.follow_up or run.manifest.clarify)
 
-@contextmanager
-def _opened(plan: Plan, folder: Path, shard: Shard, sweep: str | None) -> Iterator[tuple[Manifest, Ledger]]:
-    """The run folder, locked and brought up to date with the plan."""
-    earlier_manifest(plan, folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
-    with claim(folder, shard):
-        prompts = Prompts.write(plan.study.items(plan.design, plan.run.seed), folder / "prompts", shard.tag)
-        with gate(folder):
-            manifest = describe(plan, earlier_manifest(plan, folder), prompts, sweep)
-            manifest.write(folder)
-        yield manifest, open_ledger(plan, manifest, folder, prompts)
+            def survey() -> Round:
+                nonlocal scope
+                backlogs, scope = run.backlogs(scope), replace(scope, retry_failed=False)
+                return Round(backlogs, run.ledger.spent, last=not rounds)
 
+            sender = Sender(run.plan, run.folder, scope.part, self.observer)
+            stops = sender.run(survey, wait=wait, other_sweeps=bool(run.manifest.sweep))
+            write_stops(run.folder, scope.part, {name: stop._asdict() for name, stop in stops.items()})
+            run.ledger.refresh()
+            left = {agent.name: run.left(agent, scope.part) for agent in run.manifest.agents}
+            results = Results(run.folder)
+            if self.scope.shard:
+                self._drop_stale(run)
+            elif all(stop.reason != "disk" for stop in stops.values()):
+                finished = [name for name in left if not left[name]]
+                results = self._derive(run, finished, analysis=analysis, interrupted=sender.interrupted)
+        if sender.interrupted:
+            raise KeyboardInterrupt
+        return replace(
+            results, left=sum(left.values()), stops={name: str(stop) for name, stop in stops.items()}
+        )
 
-def _derive(
-    plan: Plan, manifest: Manifest, ledger: Ledger, results: Results, observer: Observer, analysis: bool
-) -> Results:
-    # Imported late, so that the first call never waits for polars.
-    from causalrun.run.judge import write_judgments
+    def _load(self, *, need_keys: bool) -> tuple[Plan, Path, str | None]:
+        plan = load_plan(self.config, need_keys=need_keys)
+        for caution in plan.cautions:
+            self.observer.note(caution)
+        sweep = sweep_label(plan.run.sweep, self.sweep)
+        folder = run_folder(self.config, self.out, sweep)
+        earlier_manifest(plan, folder)
+        return plan, folder, sweep
 
-    with observer.stage("Reading replies") as progress:
-        ledger.refresh()
-        write_judgments(plan.study, plan.options, manifest, ledger, results.folder, progress)
-    if not analysis:
-        return results
+    @contextmanager
+    def _opened(self, plan: Plan, folder: Path, sweep: str | None) -> Iterator[PlannedRun]:
+        """The run folder, locked and brought up to date with the plan."""
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
+        draft = folder / f".prompts-{self.scope.part.tag}"
+        with claim(folder, self.scope.part):
+            if not has_flock(folder):
+                self.observer.note(without_flock(folder))
+            try:
+                run = PlannedRun.of(plan, folder, sweep, Prompts.draft(plan.items(), draft, folder))
+                # A copy of the scope, since this look must not use up a limit.
+                backlogs = run.backlogs(replace(self.scope, chosen={}))
+                if self._warn(run, backlogs):
+                    self.observer.note(total_cost(estimates(run, backlogs, self.scope)))
+                    if not self.confirm():
+                        raise InputError("Nothing was sent, and the run is as it was.")
+                del backlogs
+                with gate(folder):
+                    if earlier_manifest(plan, folder) not in (run.earlier, run.manifest):  # Another shard's.
+                        run = PlannedRun.of(plan, folder, sweep, run.prompts)
+                    run.prompts.publish(folder)
+                    run.manifest.write(folder)
+            finally:
+                draft.unlink(missing_ok=True)
+            yield run
 
-    from causalrun.run.analysis import analyze_judgments
+    def _warn(self, run: PlannedRun, backlogs: list[Backlog]) -> bool:
+        """Says what is asked a second time. Tells whether the user may not have meant it."""
+        if damaged := run.ledger.damaged:
+            self.observer.note(
+                f"Skipped {damaged:,} damaged lines of the journal; their calls are made again."
+            )
+        warnings = changes.edits(run, backlogs) or (
+            changes.renamed(run, backlogs) if self.out is None else []
+        )
+        for note in [*changes.expected(run, backlogs), *warnings]:
+            self.observer.note(note)
+        return bool(warnings)
 
-    frames, summary = analyze_judgments(
-        plan.study, results.judgments, plan.options, plan.run.seed, results.folder, observer
-    )
-    return Results(results.folder, frames, summary, results.left, results.stops)
+    def _drop_stale(self, run: PlannedRun) -> None:
+        if run.has_results():
+            return
+        if self.scope.shard:
+            clear_outputs(run.folder, note=self.observer.note)
+        else:  # An empty set, by which `status` knows after a kill that results are owed.
+            with replacing_outputs(run.folder, note=self.observer.note):
+                pass
+
+    def _derive(self, run: PlannedRun, finished: list[str], *, analysis: bool, interrupted: bool) -> Results:
+        # Imported late, so that the first call never waits for polars.
+        import polars as pl
+
+        from causalrun.run.judge import CHUNK_ROWS, judged
+        from causalrun.run.status import tally, useless
+
+        folder, note, stamp = run.folder, self.observer.note, run.stamp
+        # The judgments come first and alone, so that they outlast an analysis that fails.
+        if outputs_stamp(folder) != stamp:
+            with (
+                self.observer.stage("Reading replies") as progress,
+                replacing_outputs(folder, "" if analysis else stamp, note=note) as staging,
+                judged(run, progress) as judgments,
+            ):
+                judgments.sink_parquet(staging / JUDGMENTS, row_group_size=CHUNK_ROWS)
+        results = Results(folder)
+        shares = useless(tally(pl.scan_parquet(folder / JUDGMENTS, glob=False)), finished)
+        if analysis and not interrupted:
+            from causalrun.run.analysis import write_results
+            from causalrun.run.sources import source_of
+
+            with replacing_outputs(folder, stamp, keep=[JUDGMENTS], note=note) as staging:
+                results = write_results(source_of(run, results.judgments), staging, self.observer)
+        return replace(results, folder=folder, useless=shares)

@@ -1,128 +1,181 @@
-"""What a run would still take, in calls, tokens, money and time. Nothing is sent or stored."""
+"""What a run would still take, in calls, tokens, money and time."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
 
-from causalrun.config.plan import load_plan
 from causalrun.core.calls import Usage
 from causalrun.core.items import CHARACTERS_PER_TOKEN
-from causalrun.providers.base import Provider
-from causalrun.run.dispatch.jobs.jobs import set_aside
-from causalrun.run.dispatch.quotas import Quota, configured_limits, quota_of
-from causalrun.run.dispatch.runner import Lane
+from causalrun.core.labels import shown_cost
+from causalrun.run.backlog import Backlog, Scope
+from causalrun.run.dispatch.quotas import configured_limits
 from causalrun.run.dispatch.tokens import characters
-from causalrun.run.dispatch.work import Work
-from causalrun.run.prepare import (
-    describe,
-    earlier_manifest,
-    open_lanes,
-    open_ledger,
-    run_folder,
-    sweep_label,
-)
-from causalrun.run.store.jobs import Job, open_jobs
-from causalrun.run.store.prompts import Prompts
-from causalrun.run.store.shards import Shard
+from causalrun.run.folders import runs_in
+from causalrun.run.planned import PlannedRun
+from causalrun.run.store.identities import kind
+from causalrun.run.store.index import Totals
+from causalrun.run.store.jobs import open_jobs
+from causalrun.run.store.ledger import Ledger, State
+from causalrun.run.store.manifest import Manifest, StoredAgent
 
 INPUT_RANGE = 0.8, 1.6
 """Around four characters a token: plain prose takes fewer tokens, and random strings many more."""
+OUTPUT_RANGE = 0.5, 2.0
+"""Around the mean of an agent's replies so far."""
+REPEAT_RANGE = 0.8, 1.25
+"""Around what the same calls took in an earlier sweep."""
 UNCAPPED_OUTPUT = 8192
 """The high estimate of thinking and answer, for an agent with no `max_tokens` and no replies yet."""
-REPLIES_TO_JUDGE_BY = 20
+REPLIES_TO_JUDGE_BY = 10
+SWEEPS_SEARCHED = 3
 
 
-class _Need(NamedTuple):
+class Estimate(NamedTuple):
+    """For one agent. An unknown cost or time is None."""
+
+    agent: str
+    simulated: bool
     calls: int
-    input: float
-    """Tokens a call, as are the next two."""
-    output_lo: float
-    output_hi: float
+    input_tokens: int
+    output_tokens_lo: int
+    output_tokens_hi: int
+    cost_lo: float | None
+    cost_hi: float | None
+    minutes: float | None
+    in_jobs: int
+    jobs_cost_hi: float | None
 
 
-def estimate(
-    config: Path | Mapping[str, Any],
-    *,
-    out: Path | None = None,
-    sweep: str | None = None,
-    shard: Shard | None = None,
-    retry_failed: bool = False,
-) -> pl.DataFrame:
-    """A row for each agent. An unknown cost or time is null."""
-    plan = load_plan(config, need_keys=False)
-    sweep, shard = sweep_label(plan, sweep), shard or Shard()
-    folder = run_folder(config, out, sweep)
-    jobs = open_jobs(folder)
-    with TemporaryDirectory() as scratch:
-        prompts = Prompts.write(plan.study.items(plan.design, plan.run.seed), Path(scratch), shard.tag)
-        manifest = describe(plan, earlier_manifest(plan, folder), prompts, sweep)
-        lanes = open_lanes(plan, manifest, open_ledger(plan, manifest, folder, prompts), shard, retry_failed)
-        lengths = [characters(prompts.decode(line)) for _, line in prompts.lines()]
-    set_aside(jobs, (lane.work for lane in lanes))
-    needs = [_need(lane, lengths) for lane in lanes]
-    minutes = _minutes(lanes, needs, shard)
-    rows = [
-        {
-            "agent": lane.work.agent.name,
-            "simulated": lane.work.agent.simulated,
-            "calls": need.calls,
-            "input_tokens": round(need.calls * need.input),
-            "output_tokens_lo": round(need.calls * need.output_lo),
-            "output_tokens_hi": round(need.calls * need.output_hi),
-            "cost_lo": _cost(lane.work, need.calls, need.input * INPUT_RANGE[0], need.output_lo),
-            "cost_hi": _cost(lane.work, need.calls, need.input * INPUT_RANGE[1], need.output_hi),
-            "minutes": minutes.get(quota_of(lane.work.agent)) if need.calls else 0.0,
-            "in_jobs": lane.work.left - need.calls,
-            "jobs_cost_hi": _ceiling(jobs, lane.work),
-        }
-        for lane, need in zip(lanes, needs, strict=True)
+class _Past(NamedTuple):
+    totals: Totals
+    repeated: bool
+    """Whether these are the replies of an earlier sweep to the very same calls."""
+
+
+def estimates(run: PlannedRun, backlogs: Sequence[Backlog], scope: Scope) -> list[Estimate]:
+    lengths = np.fromiter((characters(run.prompts.decode(line)) for line in run.prompts.lines()), np.int64)
+    jobs, past, found = open_jobs(run.folder), _past(run, backlogs), []
+    for agent, backlog in zip(run.manifest.agents, backlogs, strict=True):
+        ceilings = [job.ceiling for job in jobs if job.fingerprint in agent.fingerprints]
+        estimate = _estimate(run, backlog, scope, lengths, past.get(agent.name))
+        found.append(
+            estimate._replace(jobs_cost_hi=None if None in ceilings else sum(filter(None, ceilings)))
+        )
+    minutes = _minutes(backlogs, found, scope.part.total)
+    return [
+        one._replace(minutes=minutes.get(backlog.provider.quota) if one.calls else 0.0)
+        for one, backlog in zip(found, backlogs, strict=True)
     ]
-    floats = dict.fromkeys(("cost_lo", "cost_hi", "minutes", "jobs_cost_hi"), pl.Float64)
-    return pl.DataFrame(rows, schema_overrides=floats)
 
 
-def _ceiling(jobs: list[Job], work: Work) -> float | None:
-    ceilings = [job.order.ceiling for job in jobs if job.order.fingerprint == work.fingerprint]
-    return None if None in ceilings else sum(filter(None, ceilings))
+def total_cost(needs: Sequence[Estimate]) -> str:
+    """The calls and the cost of all agents together, in words."""
+    priced = [need for need in needs if need.cost_lo is not None]
+    low, high = sum(need.cost_lo or 0 for need in priced), sum(need.cost_hi or 0 for need in priced)
+    unpriced = sum(need.cost_lo is None and not need.simulated for need in needs)
+    totals = [f"{shown_cost(low)} to {shown_cost(high)}"] if priced else []
+    totals += [f"unknown for {unpriced} of {len(needs)} agents"] if unpriced else []
+    return f"{sum(need.calls for need in needs):,} calls to make. Cost: {', and '.join(totals) or 'none'}."
 
 
-def _need(lane: Lane, lengths: list[int]) -> _Need:
-    work, cap = lane.work, lane.work.agent.max_tokens
-    if isinstance(lane.provider, Provider):
-        cap = lane.provider.max_output
-    asks = work.asks_left()
-    calls, agent, totals = int(asks.sum()), work.agent, work.totals
+def _estimate(
+    run: PlannedRun, backlog: Backlog, scope: Scope, lengths: np.ndarray, past: _Past | None
+) -> Estimate:
+    agent, cap = backlog.agent, backlog.provider.max_output
     low, high = 1.0, float(cap or UNCAPPED_OUTPUT + max(agent.thinking_budget or 0, 0))
-    if totals.replies >= REPLIES_TO_JUDGE_BY and totals.output_tokens:
-        mean = totals.output_tokens / totals.replies
-        low, high = mean / 2, min(2 * mean, cap or 2 * mean)
-    return _Need(calls, float(asks @ lengths) / max(calls, 1) / CHARACTERS_PER_TOKEN, low, high)
+    spread = REPEAT_RANGE if past and past.repeated else OUTPUT_RANGE
+    if past and past.totals.output_tokens:
+        mean = past.totals.output_tokens / past.totals.replies
+        # A reply that was cut off will be longer than the others.
+        low, high = spread[0] * mean, high if backlog.cut else min(spread[1] * mean, cap or np.inf)
 
+    # Sums over the calls that are sure to be made, and over those that may be: a count, the tokens of our
+    # own messages, and how many earlier replies are sent back with them.
+    sure, possible = np.zeros(3), np.zeros(3)
+    for message, missing in zip(backlog.messages, backlog.missing, strict=True):
+        ours = sum(map(len, run.manifest.follow_up[: message.turn]))
+        unsure = backlog.owned & (message.states == State.WAITING) & message.clarifies
+        for sums, wanted in ((sure, missing), (possible, missing | unsure)):
+            asks = wanted.reshape(-1, len(lengths)).sum(axis=0)
+            count = asks.sum()
+            sums += (
+                count,
+                (asks @ lengths + ours * count) / CHARACTERS_PER_TOKEN,
+                (message.turn + message.clarifies) * count,
+            )
+    for sums in (sure, possible):
+        if scope.limit is not None and sums[0] > scope.limit:
+            sums *= scope.limit / sums[0]
+    calls, most = round(sure[0]), round(possible[0])
+    taken = (sure[1] + sure[2] * low) / max(calls, 1)
+    inputs = taken * INPUT_RANGE[0], (possible[1] * INPUT_RANGE[1] + possible[2] * high) / max(most, 1)
+    if past and past.repeated and past.totals.input_tokens:
+        taken = past.totals.input_tokens / past.totals.replies
+        inputs = taken * spread[0], taken * spread[1]
 
-def _cost(work: Work, calls: int, taken: float, made: float) -> float | None:
-    if not work.tariff:
-        return None
-    each = work.tariff.cost(
-        Usage(input=round(taken), output=round(made), thinking=0, cache_read=0, cache_write=0)
+    each = [_cost(backlog, *ends) for ends in zip(inputs, (low, high), strict=True)]
+    if past and (priced := past.totals.replies - past.totals.unpriced) and past.totals.cost:
+        # What was billed may be more than the list price, or less with caching.
+        billed = [end * past.totals.cost / priced for end in spread]
+        each = [min(each[0] or billed[0], billed[0]), max(each[1] or 0, billed[1])]
+    cost_lo, cost_hi = (
+        None if cost is None else float(cost * n) for cost, n in zip(each, (calls, most), strict=True)
     )
-    return None if each is None else calls * each
+    tokens = round(calls * taken), round(calls * low), round(most * high)
+    return Estimate(agent.name, agent.simulated, calls, *tokens, cost_lo, cost_hi, None, backlog.held, None)
 
 
-def _minutes(lanes: list[Lane], needs: list[_Need], shard: Shard) -> dict[Quota, float]:
+def _cost(backlog: Backlog, taken: float, made: float) -> float | None:
+    usage = Usage(input=round(taken), output=round(made), thinking=0, cache_read=0, cache_write=0)
+    return backlog.tariff.cost(usage) if backlog.tariff else None
+
+
+def _past(run: PlannedRun, backlogs: Sequence[Backlog]) -> dict[str, _Past]:
+    """The replies that tell how much each agent uses: its own, or else those of the latest sweep that has enough."""
+    now, found = run.manifest, {}
+    sweeps = (
+        one for one in runs_in(run.folder.parent, "*", now.study) if one[0] != run.folder and one[1].sweep
+    )
+    for folder, then in islice(sweeps, SWEEPS_SEARCHED if now.sweep else 0):
+        olds = {_settings(then, agent): agent for agent in then.agents}
+        wanted = [one for one in now.agents if one.name not in found and _settings(now, one) in olds]
+        if not wanted:
+            continue
+        ledger = Ledger(folder, then)
+        for agent in wanted:
+            old = olds[_settings(now, agent)]
+            totals, calls = ledger.totals_of(old), len(run.prompts.keys)
+            same = (then.prompts, then.follow_up, old.fingerprint) == (
+                now.prompts,
+                now.follow_up,
+                agent.fingerprint,
+            )
+            if totals.replies >= min(REPLIES_TO_JUDGE_BY, calls):
+                found[agent.name] = _Past(totals, same and totals.replies >= calls * (1 + len(now.follow_up)))
+    for backlog in backlogs:
+        if backlog.totals.replies >= REPLIES_TO_JUDGE_BY:
+            found[backlog.agent.name] = _Past(backlog.totals, False)
+    return found
+
+
+def _settings(manifest: Manifest, agent: StoredAgent) -> bytes:
+    return kind(manifest.identities[agent.fingerprint] | {"sweep": None})
+
+
+def _minutes(backlogs: Sequence[Backlog], needs: Sequence[Estimate], shards: int) -> dict[Hashable, float]:
     """The least time that each quota's configured limits allow for all its agents."""
-    used: dict[tuple[Quota, str], float] = defaultdict(float)
-    live = [(lane, need) for lane, need in zip(lanes, needs, strict=True) if not lane.work.agent.batch]
-    for lane, need in live:
-        quota, made = quota_of(lane.work.agent), need.output_lo
-        metered = lane.provider.metered_output(made) if isinstance(lane.provider, Provider) else made
-        used[quota, "requests"] += need.calls
-        used[quota, "tokens"] += need.calls * (need.input + metered)
+    used: dict[tuple[Hashable, str], float] = defaultdict(float)
+    live = [(backlog, need) for backlog, need in zip(backlogs, needs, strict=True) if not backlog.agent.batch]
+    for backlog, need in live:
+        calls = max(need.calls, 1)
+        use = backlog.provider.metered(need.input_tokens / calls, need.output_tokens_lo / calls, 0)
+        for meter, amount in use.items():
+            used[backlog.provider.quota, meter] += need.calls * amount
     return {
-        quota: shard.total * max(used[quota, meter] / limit for meter, limit in limits.items())
-        for quota, limits in configured_limits(lane.work.agent for lane, _ in live).items()
+        quota: shards * max(used[quota, meter] / limit for meter, limit in limits.items())
+        for quota, limits in configured_limits(backlog.provider for backlog, _ in live).items()
         if limits
     }

@@ -1,101 +1,168 @@
-"""From the journal to judgments: a row for each call, with a status and what the study read in the reply."""
+"""From the journal to judgments: a row for each turn, with a status and what was read in the reply."""
 
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from causalrun.core.files import replacing
-from causalrun.core.items import Fact
+from causalrun.answers.base import Facts
+from causalrun.core.codebook import TURN
 from causalrun.core.judgments import COLUMNS, excerpt
-from causalrun.core.settings import Settings
-from causalrun.run.results import JUDGMENTS
-from causalrun.run.store.journal import Record
-from causalrun.run.store.ledger import Ledger
+from causalrun.run.conversations import Message
+from causalrun.run.served import told_apart
+from causalrun.run.store.index import Reader
+from causalrun.run.store.ledger import State
 from causalrun.run.store.manifest import Manifest
-from causalrun.studies.base import Study
+
+if TYPE_CHECKING:
+    from causalrun.run.run import Run
+
+Row: TypeAlias = tuple[Any, ...]
 
 CHUNK_ROWS = 20_000
 
 _FROM_AGENT = ("agent", "family", "simulated", "effort", "temperature", "top_p")
-_FROM_RECORD = (
-    "status",
-    "excerpt",
-    "served_model",
-    "input_tokens",
-    "output_tokens",
-    "thinking_tokens",
-    "cost",
-)
+_USED = ("input_tokens", "output_tokens", "thinking_tokens", "cost")
+_FROM_RECORD = (*_USED, "status", "excerpt", "served_model", "served_host", "refusal")
+_STATUS = len(_USED)
 _STATUSES = {"complete": "unparsed", "error": "failed", "rejected": "pending"}
 _NO_USAGE = dict.fromkeys(("input", "output", "thinking"))
 
 
-def judge(
-    study: Study[Any, Any], options: Settings, manifest: Manifest, ledger: Ledger
-) -> Iterator[pl.DataFrame]:
-    """The judgments in pieces, so that a million rows need little memory."""
-    readers = {"complete": study.read, "truncated": study.read_truncated}
-    unanswered = (None,) * len(study.answers)
-    pending = ("pending", *[None] * (len(_FROM_RECORD) - 1), *unanswered)
+@contextmanager
+def judged(
+    run: Run, progress: Callable[[int, int], None] = lambda done, total: None
+) -> Iterator[pl.LazyFrame]:
+    """The judgments, kept on disk in pieces, so that a million rows need little memory."""
+    manifest = run.manifest
+    done, total = (
+        0,
+        len(run.prompts.keys) * manifest.repeats * len(manifest.agents) * (1 + len(manifest.follow_up)),
+    )
+    with TemporaryDirectory() as scratch, run.ledger.reader() as read:
+        parts, schema = [], pl.Schema()
+        for number, piece in enumerate(_Judge(run, read).pieces()):
+            parts.append(Path(scratch, f"{number}.parquet"))
+            piece.write_parquet(parts[-1], compression="lz4", statistics=False)
+            schema |= piece.schema
+            progress(done := done + len(piece), total)
+        rows = pl.scan_parquet(parts, glob=False, schema=schema, missing_columns="insert")
+        yield run.answer.settle(told_apart(rows))
 
-    def row(record: Record | None, facts: dict[str, Fact]) -> tuple[Any, ...]:
-        if record is None:
-            return pending
+
+class _Judge:
+    def __init__(self, run: Run, read: Reader) -> None:
+        self._run, self._read, self._answer = run, read, run.answer
+        self._readers = {"complete": run.answer.read, "truncated": run.answer.read_truncated}
+        self._schema = {name: COLUMNS[name] for name in _FROM_RECORD} | dict(run.answer.columns)
+        self._unanswered = (None,) * len(run.answer.columns)
+
+    def pieces(self) -> Iterator[pl.DataFrame]:
+        manifest, size = self._run.manifest, len(self._run.prompts.keys)
+        agents, messages = (
+            _agents(manifest),
+            [self._run.conversations.messages(agent) for agent in manifest.agents],
+        )
+        turn = [TURN] if manifest.follow_up else []
+        order = ["agent", *self._run.codebook.columns, "repeat", *turn, "status", *self._answer.columns]
+        for first, facts, items in self._items():
+            passes = product(range(len(agents)), range(manifest.repeats), range(1 + len(manifest.follow_up)))
+            while chunk := list(islice(passes, CHUNK_ROWS // len(facts))):
+                rows: list[Row] = []
+                for agent, repeat, number in chunk:
+                    start = repeat * size + first
+                    rows += self._rows(messages[agent], number, slice(start, start + len(facts)), facts)
+                *columns, chances, clarified, asked_again = zip(*rows, strict=True)
+                whose, repeats, turns = np.repeat(chunk, len(facts), axis=0).T
+                asked = items[np.tile(np.arange(len(facts)), len(chunk))]
+                piece = pl.DataFrame(columns, self._schema, orient="col")
+                piece = piece.with_columns(
+                    *agents[whose], *asked, repeat=repeats, **{TURN: turns} if turn else {}
+                )
+                piece = piece.select(*dict.fromkeys([*order, *COLUMNS]))
+                if manifest.clarify:
+                    piece = piece.with_columns(pl.Series("clarified", clarified, pl.Boolean))
+                if any(asked_again):
+                    piece = piece.with_columns(pl.Series("asked_again", asked_again, pl.Boolean))
+                yield piece.hstack(_probabilities(chances)) if any(chances) else piece
+
+    def _rows(self, messages: list[Message], turn: int, slots: slice, facts: list[Facts]) -> list[Row]:
+        asked, *clarifying = [message for message in messages if message.turn == turn]
+        states, places, cuts = (column[slots].tolist() for column in (asked.states, asked.places, asked.cut))
+        row, read, replied = self._row, self._read, State.REPLIED.value
+        rows = [
+            row(read(place), known, cut)
+            if 0 < state <= replied
+            else self._blank(self._ending(messages, slot) if state == State.NEEDLESS else "pending", cut)
+            for slot, (state, place, cut, known) in enumerate(
+                zip(states, places, cuts, facts, strict=True), slots.start
+            )
+        ]
+        for again in clarifying:
+            for index in np.flatnonzero(again.states[slots] <= replied).tolist():
+                rows[index] = self._clarified(rows[index], again, slots.start + index, facts[index])
+        return rows
+
+    def _row(self, record: Mapping[str, Any], facts: Facts, asked_again: bool) -> Row:
         text, outcome, usage = record["text"], record["outcome"], record.get("usage") or _NO_USAGE
-        answers = readers[outcome](text, facts, options) if outcome in readers else None
+        reader, logprobs = self._readers.get(outcome), record.get("logprobs")
+        answers = reader and reader(text, facts)
         return (
-            "answered" if answers else _STATUSES.get(outcome, outcome),
-            None if answers else excerpt(text),
-            record.get("model"),
             usage["input"],
             usage["output"],
             usage["thinking"],
             record.get("cost"),
-            *(answers or unanswered),
+            "answered" if answers else _STATUSES.get(outcome, outcome),
+            None if answers else excerpt(text),
+            record.get("model") if outcome not in ("error", "rejected") else None,
+            record.get("host") if outcome not in ("error", "rejected") else None,
+            record.get("category"),
+            *(answers or self._unanswered),
+            self._answer.probabilities(logprobs, facts) if reader and logprobs else None,
+            False,
+            asked_again,
         )
 
-    agents = _agents(manifest)
-    schema = {name: COLUMNS[name] for name in _FROM_RECORD} | dict(study.answers)
-    order = dict.fromkeys(["agent", *study.facts, "repeat", "status", *study.answers, *COLUMNS])
-    with ledger.reader() as record:
-        for first, facts, items in _items(study, ledger):
-            passes = product(range(len(agents)), range(ledger.repeats))
-            while chunk := list(islice(passes, CHUNK_ROWS // len(facts))):
-                rows: list[tuple[Any, ...]] = []
-                for agent, repeat in chunk:
-                    fingerprint, start = manifest.agents[agent].fingerprint, repeat * ledger.items + first
-                    rows += [row(record(fingerprint, slot), known) for slot, known in enumerate(facts, start)]
-                whose, repeats = np.repeat(chunk, len(facts), axis=0).T
-                columns = pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")
-                asked = items[np.tile(np.arange(len(facts)), len(chunk))]
-                yield columns.with_columns(*agents[whose], *asked, repeat=repeats).select(*order)
+    def _blank(self, status: str, asked_again: bool) -> Row:
+        rest = (None,) * (len(self._schema) - _STATUS)
+        return (*(None,) * _STATUS, status, *rest, False, asked_again)
+
+    def _ending(self, messages: list[Message], slot: int) -> str:
+        """The status of the turn at which a conversation ended, which its later turns share."""
+        last = [one for one in messages if not one.clarifies and one.states[slot] != State.NEEDLESS][-1]
+        outcome: str = self._read(int(last.places[slot]))["outcome"]
+        return _STATUSES.get(outcome, outcome)
+
+    def _clarified(self, first: Row, again: Message, slot: int, facts: Facts) -> Row:
+        """The row of an unreadable reply, with the second reply's answer and what both of them used."""
+        if again.states[slot] < State.FAILED:
+            return (*first[:_STATUS], "pending", *first[_STATUS + 1 :])
+        second = self._row(self._read(int(again.places[slot])), facts, first[-1])
+        used = (b if a is None else a + (b or 0) for a, b in zip(first[:_STATUS], second, strict=False))
+        return (*used, *(second if second[_STATUS] == "answered" else first)[_STATUS:-2], True, first[-1])
+
+    def _items(self) -> Iterator[tuple[int, list[Facts], pl.DataFrame]]:
+        """Runs of items: the first one's number, each one's facts, and the same as a frame."""
+        prompts, kinds = self._run.prompts, self._run.codebook.facts
+        items = map(prompts.decode, prompts.lines())
+        for first in range(0, len(prompts.keys), CHUNK_ROWS):
+            ids, facts = zip(*((item.id, item.facts) for item in islice(items, CHUNK_ROWS)), strict=True)
+            columns = {name: [known.get(name) for known in facts] for name in kinds}
+            yield first, list(facts), pl.DataFrame(columns | {"item": list(ids)}, {**kinds, "item": str})
 
 
-def write_judgments(
-    study: Study[Any, Any],
-    options: Settings,
-    manifest: Manifest,
-    ledger: Ledger,
-    folder: Path,
-    progress: Callable[[int, int], None],
-) -> None:
-    done, total = 0, ledger.items * ledger.repeats * len(manifest.agents)
-    with (
-        TemporaryDirectory() as scratch,
-        replacing(folder / JUDGMENTS) as draft,
-    ):
-        parts = []
-        for number, piece in enumerate(judge(study, options, manifest, ledger)):
-            parts.append(Path(scratch, f"{number}.parquet"))
-            piece.write_parquet(parts[-1], compression="lz4", statistics=False)
-            done += len(piece)
-            progress(done, total)
-        pl.scan_parquet(parts, glob=False).sink_parquet(draft, row_group_size=CHUNK_ROWS)
+def _probabilities(chances: tuple[tuple[dict[str, float], float] | None, ...]) -> pl.DataFrame:
+    options = dict.fromkeys(option for found in chances if found for option in found[0])
+    columns = {f"p_{option}": [found and found[0].get(option) for found in chances] for option in options}
+    columns["option_mass"] = [found and found[1] for found in chances]
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.Float64))
 
 
 def _agents(manifest: Manifest) -> pl.DataFrame:
@@ -109,14 +176,3 @@ def _agents(manifest: Manifest) -> pl.DataFrame:
         for agent in manifest.agents
     ]
     return pl.DataFrame(rows, {name: COLUMNS[name] for name in _FROM_AGENT})
-
-
-def _items(
-    study: Study[Any, Any], ledger: Ledger
-) -> Iterator[tuple[int, list[dict[str, Fact]], pl.DataFrame]]:
-    """Runs of items: the first one's number, each one's facts, and the same as a frame."""
-    items = (ledger.prompts.decode(line) for _, line in ledger.prompts.lines())
-    for first in range(0, ledger.items, CHUNK_ROWS):
-        ids, facts = zip(*((item.id, item.facts) for item in islice(items, CHUNK_ROWS)), strict=True)
-        columns = {name: [known.get(name) for known in facts] for name in study.facts}
-        yield first, list(facts), pl.DataFrame(columns | {"item": list(ids)}, {**study.facts, "item": str})

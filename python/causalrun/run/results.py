@@ -29,6 +29,8 @@ class Results:
     """Why agents stopped early, and what to do, by agent."""
     findings: Sequence[str] = field(default=(), repr=False)
     """The sentences that open the report."""
+    useless: Mapping[str, float] = field(default_factory=dict)
+    """For each finished agent that has no answer in over a fifth of its rows, that share."""
 
     @property
     def complete(self) -> bool:

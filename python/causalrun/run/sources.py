@@ -14,10 +14,8 @@ from causalrun.core.errors import InputError
 from causalrun.core.items import Fact
 from causalrun.core.judgments import conform
 from causalrun.core.settings import check
-from causalrun.run.judge import judge
-from causalrun.run.store.ledger import Ledger
-from causalrun.run.store.manifest import NAME, Manifest, is_run, read_manifest
-from causalrun.run.store.prompts import Prompts
+from causalrun.run.run import Run
+from causalrun.run.store.manifest import NAME, Manifest, is_run
 from causalrun.studies import BUILT_IN
 from causalrun.studies.base import Study
 
@@ -33,6 +31,13 @@ class Source:
     context: Context[Options]
     judgments: pl.DataFrame
     manifest: Manifest | None = None
+    stamp: str = ""
+    """For a run, what its judgments were derived from."""
+
+
+def source_of(run: Run, judgments: pl.DataFrame) -> Source:
+    context = Context(run.options, run.manifest.seed, codebook=run.codebook)
+    return Source(run.folder.resolve().name, run.study, context, judgments, run.manifest, run.stamp)
 
 
 def load_source(source: Path | pl.DataFrame, settings: Mapping[str, Any] | None = None) -> Source:
@@ -45,7 +50,8 @@ def load_source(source: Path | pl.DataFrame, settings: Mapping[str, Any] | None 
     if not isinstance(source, Path) or not source.is_dir():
         return _load_table(source, chosen or _table_study(settings), settings)
     if is_run(source) or any(source.glob(f"*/{NAME}")):
-        found = _load_run(source, settings)
+        run = Run.open(source, settings)
+        found = source_of(run, run.judgments())
         if chosen and chosen is not found.study:
             raise InputError(f"{source}: holds a run of the {found.study.name} study. Leave `study` out.")
         return found
@@ -142,18 +148,3 @@ def _described(name: str, study: Study, options: Options, judgments: pl.DataFram
     added = [name for name in factors | sampled if name not in own]
     codebook = Codebook(factors=factors, sampled=sampled, added=added)
     return Source(name, study, Context(options, codebook=codebook), conform(judgments))
-
-
-def open_run(folder: Path, settings: Mapping[str, Any]) -> tuple[Manifest, Study, Any, Ledger]:
-    manifest = read_manifest(folder)
-    study = plugins.find("studies", manifest.study)
-    options = check(study.options, {**manifest.config["analysis"], **settings}, _SETTINGS)
-    fingerprints = [agent.fingerprint for agent in manifest.agents]
-    ledger = Ledger(folder, Prompts(folder / manifest.prompts), manifest.repeats, fingerprints)
-    return manifest, study, options, ledger
-
-
-def _load_run(folder: Path, settings: Mapping[str, Any]) -> Source:
-    manifest, study, options, ledger = open_run(folder, settings)
-    judgments = pl.concat(judge(study, options, manifest, ledger), rechunk=True)
-    return Source(folder.resolve().name, study, Context(options, manifest.seed), judgments, manifest)

@@ -1,15 +1,15 @@
 """What a run folder holds at present, and the settings behind every fingerprint it has ever held."""
 
-from hashlib import sha256
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
+from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
+from causalrun.providers.prices import Tariff
 
 FORMAT = 1
 NAME = "manifest.json"
@@ -25,6 +25,12 @@ class StoredAgent(BaseModel):
     temperature: float | None
     top_p: float | None
     fingerprint: str
+    earlier: list[str] = []
+    """Its fingerprints under another `max_tokens` or address, whose replies still count."""
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [self.fingerprint, *self.earlier]
 
     @property
     def simulated(self) -> bool:
@@ -32,6 +38,8 @@ class StoredAgent(BaseModel):
 
 
 class Manifest(BaseModel):
+    """The fields with defaults are missing from the manifests of the first release."""
+
     format: int = FORMAT
     version: str
     study: str
@@ -45,6 +53,13 @@ class Manifest(BaseModel):
     identities: dict[str, dict[str, Any]]
     """Endpoint, model and generation settings by fingerprint, earlier ones included."""
     config: dict[str, Any]
+    follow_up: list[str] = []
+    clarify: bool = False
+    codebook: Codebook | None = None
+    names: dict[str, list[str]] = {}
+    """The agents that have held each fingerprint."""
+    prices: dict[str, Tariff] = {}
+    """By fingerprint, for the replies that were stored without a cost."""
 
     def write(self, folder: Path) -> None:
         with replacing(folder / NAME) as draft:
@@ -68,32 +83,9 @@ def read_manifest(folder: Path) -> Manifest:
     except (orjson.JSONDecodeError, ValidationError, KeyError, TypeError):
         raise InputError(
             f"{path}: damaged, or not written by causalrun. Move it away and run `causalrun batch` "
-            "with the run's config: it writes a new one and keeps every reply."
+            "with the run's config: it writes a new one and finds every reply to the present settings."
         ) from None
     raise InputError(
         f"{path}: run format {data['format']} is newer than format {FORMAT}, the latest that this "
         "causalrun reads. Upgrade causalrun."
     )
-
-
-def fingerprints(identities: dict[str, dict[str, Any]], earlier: Manifest | None) -> dict[str, str]:
-    """Each agent's part of a reply's identity. Stored replies depend on it: it must never change.
-
-    The name is left out, so renaming an agent costs nothing. Agents with equal settings are numbered,
-    so that each makes its own calls, and a name keeps the number that it had.
-    """
-
-    def digest(name: str, twin: int) -> str:
-        return sha256(orjson.dumps([identities[name], twin], option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
-
-    found = {
-        agent.name: agent.fingerprint
-        for agent in (earlier.agents if earlier else ())
-        if earlier and earlier.identities[agent.fingerprint] == identities.get(agent.name)
-    }
-    taken = set(found.values())
-    for name in identities:
-        if name not in found:
-            found[name] = next(free for twin in count() if (free := digest(name, twin)) not in taken)
-            taken.add(found[name])
-    return found

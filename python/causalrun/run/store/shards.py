@@ -1,17 +1,20 @@
 """Which part of a run a process works on, and the locks that keep two processes off one part."""
 
+import errno
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from causalrun.core.errors import InputError
 
 MAX_SHARDS = 1000
+GATE_SECONDS = 30
 
 
 class Shard(NamedTuple):
@@ -48,7 +51,6 @@ class Shard(NamedTuple):
 def claim(folder: Path, shard: Shard) -> Iterator[None]:
     """Holds the shard for this process. The system frees the lock when the process dies."""
     (folder / "locks").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "locks" / f"{shard.tag}.lock", blocking=False)
     with gate(folder):
         for other in _held(folder):
             if other == shard or other.total != shard.total:
@@ -56,12 +58,11 @@ def claim(folder: Path, shard: Shard) -> Iterator[None]:
                 raise InputError(
                     f"{folder}: another causalrun process is already running here{part} and holds the lock, "
                     f"so nothing was sent. Wait for it, or watch it with `causalrun status {folder}`."
+                    + ("" if has_flock(folder) else f" {without_flock(folder)}")
                 )
-        lock.acquire()
-    try:
+        lock = _lock(folder, shard.tag).acquire(blocking=False)
+    with lock:
         yield
-    finally:
-        lock.release()
 
 
 def running(folder: Path) -> list[Shard]:
@@ -75,15 +76,40 @@ def running(folder: Path) -> list[Shard]:
         return []
 
 
-def gate(folder: Path) -> FileLock:
+def gate(folder: Path) -> AbstractContextManager[object]:
     """Held for a moment around a look at the locks or a change of the manifest."""
-    return FileLock(folder / "locks" / "gate.lock")
+    try:
+        return _lock(folder, "gate").acquire(-1 if has_flock(folder) else GATE_SECONDS)
+    except Timeout:
+        raise InputError(f"{folder}: stays locked. {without_flock(folder)}") from None
+
+
+@cache
+def has_flock(folder: Path) -> bool:
+    try:
+        with FileLock(folder / "locks" / "gate.lock", blocking=False, fallback_to_soft=False):
+            return True
+    except OSError as error:
+        return error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+
+
+def without_flock(folder: Path) -> str:
+    return (
+        "This file system has no flock, so a process that is killed may leave the run locked. "
+        f"If that happens and none is running, delete {folder / 'locks'} and run the same command."
+    )
+
+
+def _lock(folder: Path, name: str) -> BaseFileLock:
+    """Without flock, a lock is a file that exists for as long as it is held."""
+    path = folder / "locks" / f"{name}.lock"
+    return FileLock(path) if has_flock(folder) else SoftFileLock(path.with_suffix(".soft.lock"))
 
 
 def _held(folder: Path) -> Iterator[Shard]:
-    for path in sorted(folder.glob("locks/shard*.lock")):
+    for shard in sorted({Shard.of(path) for path in folder.glob("locks/shard*.lock")}):
         try:
-            with FileLock(path, blocking=False):
+            with _lock(folder, shard.tag).acquire(blocking=False):
                 pass
         except Timeout:
-            yield Shard.of(path)
+            yield shard
