@@ -41,15 +41,8 @@ class Runs:
             self.out,
             "--no-analysis",
         ]
-        self.processes.append(
-            subprocess.Popen(
-                [*command, *flags],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                **options,
-            )
-        )
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.processes.append(subprocess.Popen([*command, *flags], encoding="utf-8", **streams | options))
         return self.processes[-1]
 
     def records(self):

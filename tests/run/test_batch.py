@@ -62,3 +62,15 @@ def test_judgments_are_the_same_in_pieces(runs, monkeypatch):
     monkeypatch.setattr("causalrun.run.judge.CHUNK_ROWS", 70)
     order = "agent", "item", "repeat"
     assert runs.batch().judgments.sort(order).equals(whole.sort(order))
+
+
+def test_a_trial_asks_every_agent_the_same_few_items_and_counts_later(runs, server):
+    runs.configure(server.agent(temperature=[0, 1]), repeats=2)
+    assert causalrun.estimate(runs.config, out=runs.out, limit=12)["calls"].to_list() == [12, 12]
+    trial = runs.batch(limit=12)
+    answered = trial.judgments.filter(status="answered")
+    assert (len(server.calls), trial.left, trial.stops) == (24, 4 * ITEMS - 24, {})
+    assert (answered["item"].n_unique(), answered["domain"].n_unique()) == (12, 3)
+    assert runs.batch().complete and len(server.calls) == 4 * ITEMS
+    with pytest.raises(causalrun.InputError, match="limit: found 0"):
+        runs.batch(limit=0)

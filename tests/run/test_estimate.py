@@ -38,3 +38,16 @@ def test_a_token_limit_is_shared_in_the_time(runs, server):
     runs.configure(server.agent(temperature=[0, 1], tokens_per_minute=10_000))
     needs = causalrun.estimate(runs.config, out=runs.out)
     assert needs["minutes"][0] == pytest.approx(needs["input_tokens"].sum() / 10_000, rel=0.01)
+
+
+def test_a_new_sweep_is_priced_by_the_last_one(runs, server):
+    async def script(call):
+        return call.reply(usage={"input": 90, "output": 40})
+
+    server.script = script
+    cost = runs.configure(server.agent(price=PRICE)).batch(sweep="week-1").judgments["cost"].sum()
+    [row] = causalrun.estimate(runs.config, out=runs.out, sweep="week-2").to_dicts()
+    assert row["calls"] == ITEMS
+    assert (row["cost_lo"], row["cost_hi"]) == pytest.approx((0.8 * cost, 1.25 * cost), rel=0.01)
+    other = runs.configure(server.agent(price=PRICE, effort="high")).config
+    assert causalrun.estimate(other, out=runs.out, sweep="week-2")["cost_hi"].item() > 10 * cost

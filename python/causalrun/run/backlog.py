@@ -144,7 +144,7 @@ class Backlog:
         )
 
     def _requests(self, message: Message, wanted: np.ndarray) -> Iterator[Request]:
-        run, constrain = self._run, self.agent.constrain
+        run, with_options = self._run, self.agent.constrain or self.agent.logprobs
         decode, key, later = run.prompts.decode, run.prompts.key, message is not self.messages[0]
         with run.ledger.reader() as read:
             for slot, repeat, line in run.conversations.walk(wanted):
@@ -158,7 +158,7 @@ class Backlog:
                     )
                     request.turns = (*run.conversations.history(self.messages, message, slot, read), ours)
                     request.key = f"{int(message.calls[slot]) ^ repeat:016x}"
-                if constrain:
+                if with_options:
                     request.options = run.answer.options(request.item.facts)
                 yield request
 

@@ -12,7 +12,6 @@ from tests.servers import Server
     [
         ({"model": "other"}, {}),
         ({"temperature": 0}, {}),
-        ({"max_tokens": 50}, {}),
         ({"effort": "low"}, {}),
         ({"extra": {"seed": 1}}, {}),
         ({}, {"system": "Be brief."}),

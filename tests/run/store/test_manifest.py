@@ -1,10 +1,12 @@
-"""The stored run in `fixtures/format-1` must open in every release. Never write it again."""
+"""The stored runs in `fixtures/format-1*` must open in every release. Never write them again."""
 
 import shutil
 from pathlib import Path
 
 import orjson
+import polars as pl
 import pytest
+import yaml
 
 import causalrun
 from tests.runs import statuses
@@ -31,6 +33,29 @@ def test_a_format_1_run_opens_whole(stored):
 def test_its_config_still_finds_every_reply(stored):
     """Fails if a prompt or a fingerprint changes, either of which would make users buy replies again."""
     assert causalrun.estimate(stored / "config.yaml", out=stored / "run")["calls"].to_list() == [0] * 4
+
+
+@pytest.mark.parametrize("study", ["collider", "chains", "discovery", "strength", "switching"])
+def test_a_format_1_run_of_each_study_opens_whole_and_resumes_without_a_call(study, tmp_path):
+    stored = Path(shutil.copytree(FIXTURE.with_name("format-1-studies") / study, tmp_path / study))
+    config, folder = stored / "config.yaml", stored / "run"
+    released, journal = pl.read_parquet(folder / "judgments.parquet"), set(folder.glob("journal/*"))
+    agents = orjson.loads((folder / "manifest.json").read_bytes())["agents"]
+
+    assert causalrun.status(folder).complete
+    opened = causalrun.analyze(folder, quiet=True).judgments
+    assert not causalrun.estimate(config, out=folder)["calls"].any()
+    resumed = causalrun.batch(config, out=folder, analysis=False, quiet=True)
+    assert resumed.complete and set(folder.glob("journal/*")) == journal
+    assert opened.select(released.columns).equals(released)
+    assert resumed.judgments.select(released.columns).equals(released)
+
+    # In a new folder too, or runs from before and after would not be of the same agents.
+    settings = yaml.safe_load(config.read_bytes())
+    fresh = causalrun.batch(settings | {"agents": settings["agents"][:1]}, out=tmp_path / "new", analysis=False, quiet=True)
+    assert fresh.judgments.select(released.columns).equals(released.filter("simulated"))
+    again = orjson.loads((fresh.folder / "manifest.json").read_bytes())["agents"]
+    assert [agent["fingerprint"] for agent in again] == [agent["fingerprint"] for agent in agents[:-1]]
 
 
 def test_a_newer_format_is_refused_by_name_and_left_alone(stored):
