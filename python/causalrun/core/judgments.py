@@ -21,6 +21,8 @@ COLUMNS = pl.Schema(
         "status": pl.String,
         "excerpt": pl.String,
         "served_model": pl.String,
+        "served_host": pl.String,
+        "refusal": pl.String,
         "input_tokens": pl.Int64,
         "output_tokens": pl.Int64,
         "thinking_tokens": pl.Int64,
