@@ -1,8 +1,9 @@
 """Progress: a live table in a terminal, and plain lines in a log."""
 
+import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
@@ -13,7 +14,8 @@ from rich.table import Column, Table
 
 from causalrun.cli.terminal import console
 from causalrun.core.labels import printable, shown_cost, shown_name
-from causalrun.run.dispatch.work import Work
+from causalrun.run.dispatch.stops import Stop, refusal_note
+from causalrun.run.dispatch.tally import Tally
 from causalrun.run.observer import Observer
 
 LOG_SECONDS = 30
@@ -23,33 +25,67 @@ _RATE_SECONDS = 15
 class _Gauge:
     """One agent's figures, with its rate over the last few seconds."""
 
-    def __init__(self, work: Work) -> None:
-        self.work = work
-        self.name = printable(shown_name(work.agent.name, simulated=work.agent.simulated))
-        self._marks = deque([(time.monotonic(), work.done)])
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.name = printable(shown_name(tally.agent.name, simulated=tally.agent.simulated))
+        self.explained: Stop | None = None
+        self._marks = deque([tally.began])
+
+    @property
+    def active(self) -> bool:
+        return bool(self.tally.left) and not self.tally.stop
 
     def mark(self) -> None:
         now = time.monotonic()
-        if self.work.done != self._marks[-1][1]:
-            self._marks.append((now, self.work.done))
+        if self.tally.done != self._marks[-1][1]:
+            self._marks.append((now, self.tally.done))
         while len(self._marks) > 10 and now - self._marks[0][0] > _RATE_SECONDS:
             self._marks.popleft()
 
     def figures(self) -> dict[str, str]:
-        work, (since, done_then) = self.work, self._marks[0]
-        until = time.monotonic() if work.left and not work.stop else self._marks[-1][0]
-        rate = (work.done - done_then) / max(until - since, 1e-3)
-        left = str(timedelta(seconds=round(work.left / rate))) if rate else "?"
-        cost = work.totals.known_cost if work.tariff or work.totals.cost else None
+        tally, (since, done_then) = self.tally, self._marks[0]
+        until = time.monotonic() if self.active else self._marks[-1][0]
+        rate = (tally.done - done_then) / max(until - since, 1e-3)
+        left = (
+            "in jobs"
+            if tally.agent.batch
+            else str(timedelta(seconds=round(tally.left / rate)))
+            if rate
+            else "?"
+        )
+        cost = tally.totals.known_cost if tally.backlog.tariff or tally.totals.cost else None
         return {
-            "done": f"{work.done:,}/{work.total:,}",
+            "done": f"{tally.done:,}/{tally.total:,}",
             "calls/s": f"{rate:,.0f}" if rate >= 100 else f"{rate:.1f}",
-            "errors": f"{work.errors.total():,}",
-            "retries": f"{work.retries + work.throttles:,}",
-            "tokens": _short(work.totals.input_tokens + work.totals.output_tokens),
-            "cost": shown_cost(cost, simulated=work.agent.simulated),
-            "left": "done" if not work.left else "stopped" if work.stop else left,
+            "errors": f"{tally.errors.total():,}",
+            "retries": f"{tally.retries:,}",
+            "tokens": _short(tally.totals.input_tokens + tally.totals.output_tokens),
+            "cost": shown_cost(cost, simulated=tally.agent.simulated),
+            "left": left if self.active else "stopped" if tally.left else "done",
         }
+
+
+class _Notes(logging.Handler):
+    """Holds the dispatcher's messages for the next tick, so that a blocked terminal holds up no call."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting: deque[str] = deque()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.waiting.append(record.getMessage())
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        logger = logging.getLogger("causalrun.run")
+        level = logger.level
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
+        logger.addHandler(self)
+        try:
+            yield
+        finally:
+            logger.removeHandler(self)
+            logger.setLevel(level)
 
 
 class Display(Observer):
@@ -62,34 +98,37 @@ class Display(Observer):
             self._out.print(printable(message), soft_wrap=True)
 
     @contextmanager
-    def sending(self, works: Sequence[Work]) -> Iterator[Callable[[], None]]:
-        gauges = [_Gauge(work) for work in works]
-        live = Live(console=self._out, auto_refresh=False)
-        unexplained, logged = list(gauges), time.monotonic()
+    def sending(self, tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
+        gauges: list[_Gauge] = []
+        live, notes, logged = Live(console=self._out, auto_refresh=False), _Notes(), time.monotonic()
 
         def tick() -> None:
             nonlocal logged
+            gauges.extend(map(_Gauge, list(tallies.values())[len(gauges) :]))
+            while notes.waiting:
+                self.note(notes.waiting.popleft())
             for gauge in gauges:
                 gauge.mark()
-            for gauge in [gauge for gauge in unexplained if gauge.work.stop]:
-                unexplained.remove(gauge)
-                if (stop := gauge.work.stop) and stop.remedy and gauge.work.left:
-                    self.note(f"{gauge.name} stopped: {stop}")
-            if self._live:
+                stop = gauge.tally.stop
+                if stop and stop != gauge.explained and stop.remedy and gauge.tally.left:
+                    gauge.explained = stop
+                    self.note(f"{gauge.name}{'' if stop.reason == 'jobs' else ' stopped'}: {stop}")
+            if self._live and gauges:
+                live.start()
                 live.update(self._table(gauges, self._out.height - 3), refresh=True)
             elif time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
-                self._log([gauge for gauge in gauges if gauge.work.left and not gauge.work.stop])
+                self._log([gauge for gauge in gauges if gauge.active and not gauge.tally.agent.batch])
 
-        if self._live:
-            live.start()
         try:
-            yield tick
+            with notes.listening():
+                yield tick
         finally:
             with suppress(OSError):
                 tick()
-                live.update(self._table(gauges, len(gauges)))
-                live.stop()
+                if live.is_started:
+                    live.update(self._table(gauges, len(gauges)))
+                    live.stop()
             if not self._live:
                 self._log(gauges)
             for gauge in gauges:
@@ -115,7 +154,7 @@ class Display(Observer):
 
     def _table(self, gauges: list[_Gauge], rows: int) -> Table:
         if len(gauges) > rows:
-            gauges = sorted(gauges, key=lambda gauge: bool(gauge.work.stop or not gauge.work.left))
+            gauges = sorted(gauges, key=lambda gauge: not gauge.active)
         figures = [gauge.figures() for gauge in gauges[: max(rows, 1)]]
         # The bar is the first thing to go in a narrow terminal.
         room = self._out.width - max(len(gauge.name) for gauge in gauges) - 1
@@ -123,7 +162,7 @@ class Display(Observer):
         columns = [Column(key, justify="right", no_wrap=True) for key in figures[0]]
         table = Table(Column("agent"), "", *columns, box=None, pad_edge=False, padding=(0, 1, 0, 0))
         for gauge, row in zip(gauges, figures, strict=False):
-            bar = ProgressBar(gauge.work.total, gauge.work.done, min(room, 30)) if room >= 5 else ""
+            bar = ProgressBar(gauge.tally.total, gauge.tally.done, min(room, 30)) if room >= 5 else ""
             table.add_row(gauge.name, bar, *row.values())
         if len(gauges) > len(figures):
             table.caption = f"and {len(gauges) - len(figures)} more agents"
@@ -136,14 +175,16 @@ class Display(Observer):
             )
 
     def _explain(self, gauge: _Gauge) -> None:
-        work = gauge.work
-        for message, count in work.errors.most_common(3):
-            if not work.stop or message not in work.stop.cause:
+        tally = gauge.tally
+        for message, count in tally.errors.most_common(3):
+            if not tally.stop or message not in tally.stop.cause:
                 self.note(f"{gauge.name}: {count:,} failed with: {message}")
-        if work.shortened:
+        for category, count in tally.refusals.most_common(3):
+            self.note(f"{gauge.name}: {refusal_note(category, count)}")
+        if tally.unconfirmed and tally.backlog.tariff:
             self.note(
-                f"{gauge.name}: {work.shortened:,} replies count far fewer input tokens than their prompts "
-                "hold. The server may be cutting prompts short: check its context size."
+                f"{gauge.name}: {tally.unconfirmed:,} attempts brought no reply but may have been billed. "
+                "`causalrun status` counts their worst case as held."
             )
 
 

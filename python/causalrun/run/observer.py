@@ -1,18 +1,25 @@
-"""What a run tells whoever is watching. This one says nothing."""
+"""What a run tells whoever is watching. This one leaves it to the standard `logging`."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from causalrun.run.dispatch.work import Work
+if TYPE_CHECKING:
+    from causalrun.run.dispatch.tally import Tally
+
+log = logging.getLogger("causalrun")
+log.addHandler(logging.NullHandler())
 
 
 class Observer:
     def note(self, message: str) -> None:
         """Something that the user should know."""
+        log.info("%s", message)
 
     @contextmanager
-    def sending(self, works: Sequence[Work]) -> Iterator[Callable[[], None]]:
-        """Around the calls. What it yields is called a few times a second."""
+    def sending(self, tallies: Mapping[str, "Tally"]) -> Iterator[Callable[[], None]]:
+        """Around the calls. What it yields is called a few times a second, while `tallies` fills up."""
         yield lambda: None
 
     @contextmanager

@@ -1,1 +1,1 @@
-"""Workers, limits, retries, the budget and batch jobs. Knows nothing of any study."""
+"""How calls are sent: when, how many at once, at what cost, and what to do when they fail."""

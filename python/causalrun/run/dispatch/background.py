@@ -6,8 +6,10 @@ a notebook's does.
 
 import asyncio
 import sys
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
+from math import inf
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -15,18 +17,22 @@ else:
     from uvloop import new_event_loop
 
 TICK_SECONDS = 0.2
-LOOK_SECONDS = 0.1
-"""How often the coroutine should look at `interrupts`."""
+GRACE_SECONDS = 10.0
+"""How long to wait after a signal that no second Ctrl-C will follow. A scheduler kills after about 30."""
 
 
 class Background:
     def __init__(self) -> None:
-        self.interrupts = 0
-        """After one, the coroutine should wind up. After two, it should return at once."""
+        self.interrupted = False
+        """Once set, the coroutine should wind up."""
+        self._deadline = inf
 
-    def run(
-        self, main: Callable[[], Coroutine[None, None, None]], tick: Callable[[], None] = lambda: None
-    ) -> None:
+    @property
+    def out_of_time(self) -> bool:
+        """Whether the coroutine should return at once."""
+        return time.monotonic() >= self._deadline
+
+    def run(self, main: Callable[[], Coroutine[None, None, None]], tick: Callable[[], None]) -> None:
         def run_loop() -> None:
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
                 runner.run(main())
@@ -38,9 +44,11 @@ class Background:
                     try:
                         wait([running], TICK_SECONDS)
                         tick()
-                    except KeyboardInterrupt:
-                        self.interrupts += 1
+                    except KeyboardInterrupt as interrupt:
+                        # The command line names any signal other than Ctrl-C.
+                        grace = 0 if self.interrupted else GRACE_SECONDS if interrupt.args else inf
+                        self.interrupted, self._deadline = True, time.monotonic() + grace
             except BaseException:
-                self.interrupts += 2  # Or the thread would go on with nobody watching.
+                self.interrupted, self._deadline = True, -inf  # Or the thread would go on, unwatched.
                 raise
         running.result()

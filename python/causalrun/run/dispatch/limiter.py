@@ -1,8 +1,14 @@
-"""One quota's calls, spaced evenly and let through in the order they came."""
+"""One quota's calls, spaced evenly and let through in the order they came.
+
+Not every refusal comes from a quota: a busy service refuses some calls however slowly they come. A refused
+call therefore gives its turn to the next. If the quota is used up, that one is refused too, and only a run
+of refusals too long for chance slows everyone down.
+"""
 
 import asyncio
 from collections import deque
 from collections.abc import Mapping
+from math import inf, sqrt
 from typing import TypeAlias
 
 from causalrun.providers.base import Meter
@@ -12,9 +18,13 @@ Use: TypeAlias = Mapping[Meter, float]
 
 CATCH_UP = 0.05
 """Seconds of lateness that may be made up in a burst. Timers are too coarse to space fast calls singly."""
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 16.0
-"""Where the server gives no hint. A sixteenth of it is the floor under a hint that proves too short."""
+PAUSES = 0.05, 16.0
+"""The first pause and the longest, where the server gives no hint to go by."""
+CHANCE = 2e-5
+"""A run of refusals that is less likely than this, were all of them strays, means a quota."""
+RECENT_CALLS = 100
+MOST_STRAYS = 0.3
+"""A larger share of refusals is treated as a quota, however they fall."""
 
 
 class Limiter:
@@ -27,48 +37,63 @@ class Limiter:
         self._seconds_each: dict[Meter, float] = {}
         self.counts_tokens = False
         self._pace = Pace()
-        self._queue: deque[tuple[asyncio.Future[float], Use]] = deque()
-        self._next = float("-inf")
-        self._paused_from: float | None = None
-        self._paused_until = self._resumed = float("-inf")
-        self._blind_pause = FIRST_PAUSE
+        self._queue: deque[tuple[asyncio.Future[int], Use]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        self._tickets = self._first_after_pause = 0
+        self._strays = 0.0
+        self._refused: set[int] = set()
+        """The tickets refused lately."""
+        self._next = self._paused_until = -inf
+        self._gap, self._pause = 0.0, PAUSES[0]
+        self._paused = self._working = self._quota_seen = False
         self._apply()
 
-    def admit(self, now: float, use: Use) -> bool:
-        """Lets a call through if it need not wait. Otherwise, use `wait`."""
-        if self._queue or now < self._next or self._paused_from is not None:
-            return False
-        self._charge(now, use)
-        return True
+    def admit(self, now: float, use: Use) -> int:
+        """The call's ticket, counted from 1, if it need not wait. Otherwise 0: use `wait`."""
+        if self._queue or now < self._next or self._paused:
+            return 0
+        return self._charge(now, use)
 
-    async def wait(self, use: Use) -> float:
-        """The time at which the call was let through."""
-        turn: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+    async def wait(self, use: Use) -> int:
+        """The call's ticket, when its turn has come."""
+        turn: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._queue.append((turn, use))
         if len(self._queue) == 1:
             self._release()
         return await turn
 
     def succeeded(self, seconds: float) -> None:
+        self._working = True
         self._pace.succeed(seconds)
 
     def settle(self, expected: Use, actual: Use) -> None:
         self._next += self._seconds(actual) - self._seconds(expected)
 
-    def throttled(self, sent: float, now: float, hint: float | None) -> None:
-        """Pauses everyone on the quota, for as long as the server asked."""
-        self._pace.refuse(sent)
-        fresh = self._paused_from is None and sent >= self._resumed
-        if fresh:
-            # Refused on the very first call after a pause: that pause was too short.
-            longer = min(2 * self._blind_pause, LONGEST_PAUSE)
-            self._blind_pause = longer if sent == self._resumed else FIRST_PAUSE
-        pause = self._blind_pause if hint is None else max(hint, self._blind_pause / 16)
-        if fresh:
-            self._paused_from, self._paused_until = now, now + pause
-        elif sent + pause > max(self._paused_until, now):
-            # Refused before we knew to pause: the part of its wait that has passed since counts.
-            self._paused_from, self._paused_until = self._paused_from or now, sent + pause
+    def throttled(self, ticket: int, now: float, hint: float | None) -> None:
+        self._pace.refuse(ticket)
+        if self._paused or ticket < self._first_after_pause:  # Sent before we knew.
+            return
+        self._refused = {other for other in self._refused if other > ticket - RECENT_CALLS} | {ticket}
+        run = self._run_around(ticket)
+        self._strays += 1
+        if self._working and not self._is_quota(run):
+            self._next -= self._gap
+            self._release()
+            return
+        # The run was the quota's doing. The refusals just before it may or may not have been.
+        self._strays -= (run + len(self._refused)) / 2
+        again = self._first_after_pause in self._refused and len(self._refused) == run
+        self._refused.clear()
+        self._quota_seen = self._working
+        self._pause = (
+            min(2 * self._pause, PAUSES[1]) if again else max(PAUSES[0], min(1.5 * self._gap, PAUSES[1]))
+        )
+        pause = self._pause
+        # Retry-After counts whole seconds, so 1 says only that the wait is short.
+        if hint and (hint != 1 or pause > 1 or not self._working):
+            pause = max(hint, pause / 8)
+        self._paused, self._paused_until = True, now + pause
+        self._pace.pause(now, pause, measure=self._working)
 
     def state(self, limits: Use) -> None:
         """Takes in the limits of a response's headers."""
@@ -78,23 +103,40 @@ class Limiter:
             self._stated = limits
             self._apply()
 
+    def _is_quota(self, run: int) -> bool:
+        # Until a quota has shown itself, strays are taken to be common.
+        doubtful = len(self._refused) if self._quota_seen else 0
+        share = (self._strays - doubtful + 1) / (self._tickets + 30)
+        share = min(max(share, 1e-3 if self._quota_seen else 0.1), MOST_STRAYS)
+        expected = share * RECENT_CALLS
+        return share**run < CHANCE or len(self._refused) > expected + 4 * sqrt(expected) + 3
+
+    def _run_around(self, ticket: int) -> int:
+        first = last = ticket
+        while first - 1 in self._refused:
+            first -= 1
+        while last + 1 in self._refused:
+            last += 1
+        return last - first + 1
+
     def _release(self) -> None:
         """Lets through all that are due. Behind a lock they would pass singly, and the queue never clear."""
         loop = asyncio.get_running_loop()
         now = loop.time()
+        if self._timer:
+            self._timer.cancel()
         while self._queue:
             if (delay := max(self._next, self._paused_until) - now) > 0:
                 # Looks again within a second, since a settlement can bring the time forward.
-                loop.call_later(min(max(delay, 0.001), 1), self._release)
+                self._timer = loop.call_later(min(max(delay, 0.001), 1), self._release)
                 return
             turn, use = self._queue.popleft()
             if turn.cancelled():
                 continue
-            if self._paused_from is not None:
-                self._pace.resume(now, now - self._paused_from)
-                self._paused_from, self._resumed, self._next = None, now, now
-            self._charge(now, use)
-            turn.set_result(now)
+            if self._paused:
+                self._paused, self._next, self._first_after_pause = False, now, self._tickets + 1
+                self._pace.resume(now, self._first_after_pause)
+            turn.set_result(self._charge(now, use))
 
     def _apply(self) -> None:
         limits = sorted([*self._configured.items(), *self._stated.items()], key=lambda limit: -limit[1])
@@ -104,8 +146,11 @@ class Limiter:
     def _seconds(self, use: Use) -> float:
         return max([each * use.get(meter, 0) for meter, each in self._seconds_each.items()], default=0)
 
-    def _charge(self, now: float, use: Use) -> None:
-        gap = 1 / self._pace.send(now)
-        if self._seconds_each:
-            gap = max(gap, self._seconds(use))
-        self._next = max(self._next, now - CATCH_UP) + gap
+    def _charge(self, now: float, use: Use) -> int:
+        self._tickets += 1
+        gap = 1 / self._pace.send(now, self._tickets)
+        # A limit that was given is kept to, whatever is refused, so only the rest of a gap can be given back.
+        stated = self._seconds(use) if self._seconds_each else 0
+        self._gap = max(gap - stated, 0)
+        self._next = max(self._next, now - CATCH_UP) + stated + self._gap
+        return self._tickets

@@ -1,44 +1,50 @@
 """How many tokens a call may use, before it is made."""
 
-from causalrun.core.calls import Usage
+from causalrun.core.calls import Request, Usage
 from causalrun.core.items import CHARACTERS_PER_TOKEN, Item
-from causalrun.providers.base import Meter, Provider
+from causalrun.providers.base import Provider
+from causalrun.run.dispatch.limiter import Use
 
 FRAMING_TOKENS = 64
-"""More than the roles and separators that a chat template adds."""
+"""More than the roles and separators that a chat template adds to a message."""
 
 
 def characters(item: Item) -> int:
     return len(item.prompt) + len(item.system or "")
 
 
-def most_input_tokens(item: Item) -> int:
+def most_input_tokens(request: Request) -> int:
     """A bound that holds for any tokeniser, since a token is at least a byte."""
-    return len(item.prompt.encode()) + len((item.system or "").encode()) + FRAMING_TOKENS
+    item = request.item
+    text = "".join((item.prompt, item.system or "", *request.turns, *request.options))
+    return len(text.encode()) + FRAMING_TOKENS * (1 + len(request.turns))
 
 
 class Forecast:
     """What a call will count against a quota, judged by the agent's latest replies."""
 
-    def __init__(self, provider: Provider | None) -> None:
+    def __init__(self, provider: Provider) -> None:
         self._provider = provider
         self._per_character = 1 / CHARACTERS_PER_TOKEN
-        self._output = 0.0
+        self._output = self._cached_share = 0.0
         self._replies = 0
 
-    def expect(self, item: Item) -> dict[Meter, float]:
-        return self._use(characters(item) * self._per_character, self._output)
+    def expect(self, request: Request) -> Use:
+        taken = _length(request) * self._per_character
+        return self._provider.metered(taken, self._output, taken * self._cached_share)
 
-    def observe(self, item: Item, usage: Usage) -> dict[Meter, float]:
+    def observe(self, request: Request, usage: Usage) -> Use:
         """What the call did count."""
-        length = max(characters(item), 1)
+        length = _length(request)
         taken, made = usage["input"] or length * self._per_character, usage["output"] or 0
+        cached = min(usage["cache_read"] or 0, taken)
         self._replies += 1
         weight = max(1 / self._replies, 0.1)
         self._per_character += weight * (taken / length - self._per_character)
         self._output += weight * (made - self._output)
-        return self._use(taken, made)
+        self._cached_share += weight * (cached / taken - self._cached_share)
+        return self._provider.metered(taken, made, cached)
 
-    def _use(self, taken: float, made: float) -> dict[Meter, float]:
-        metered = self._provider.metered_output(made) if self._provider else made
-        return {"requests": 1, "tokens": taken + metered, "input_tokens": taken, "output_tokens": made}
+
+def _length(request: Request) -> int:
+    return max(characters(request.item) + sum(map(len, request.turns)), 1)

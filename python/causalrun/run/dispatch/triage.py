@@ -1,75 +1,161 @@
-"""Telling a bad item from a bad agent. One failure cannot, so failures are judged by their streaks."""
+"""Telling a bad item from a bad agent, and either from an outage, among live calls.
 
+Calls that fail are set aside as suspects. When the other calls run out, or so many fail in a row that the
+agent itself is in doubt, the workers stop and single calls find out which it is.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from itertools import count, islice
+
+from causalrun.core.calls import Request
 from causalrun.providers.base import Action, Failure
-from causalrun.run.dispatch.work import Call, Stop, Work
-from causalrun.run.store.journal import Journal
-from causalrun.run.store.ledger import State
+from causalrun.run.dispatch.blame import CONTROL, control, is_rejection, verdict
+from causalrun.run.dispatch.caller import Caller, Stopped
+from causalrun.run.dispatch.stops import PATIENCE_SECONDS, stop_for
 
-STREAK_AT_START = 5
-STREAK_LATER = 100
-"""Longer, since neighbouring items are alike and the agent's settings have been seen to work."""
 OUTAGE_CALLS = 3
-OUTAGE_SECONDS = 120
-THROTTLE_SECONDS = 1800
+"""Calls in a row that use up their attempts before the agent is in doubt."""
+REJECTED_CALLS = 5, 25
+"""The same for rejections: before any success, and after, when it may be a run of similar items."""
+MOST_SUSPECTS = 1000
+QUICK_CHECKS = 4
+"""How often to look whether a fault has passed, where nothing suggests that it will."""
+CHECK_SECONDS = 1.0, 16.0
+"""The first wait between looks, and the longest."""
+OVERLOADED = 503, 529
 
 
 class Triage:
-    """Each method that takes a failure returns the reason to stop the agent, or None to go on."""
+    def __init__(self, caller: Caller, requests: Iterator[Request]) -> None:
+        self._caller, self._tally, self._fresh = caller, caller.tally, requests
+        if given_up := self._tally.given_up.copy():
+            self._fresh = (request for request in requests if _id(request) not in given_up)
+        self.again: deque[Request] = deque()
+        self._controls: deque[Request] = deque()
+        """Fresh calls that are kept back until the suspects have been tried."""
+        self._suspects: deque[tuple[Request, Failure]] = deque()
+        self._repeated: set[tuple[str, int]] = set()
+        self.in_doubt = False
+        self.streak = 0
+        """Failures since the last success."""
+        self._streak_began = 0.0
+        self._mistrials = 0
 
-    def __init__(self, work: Work, journal: Journal, now: float) -> None:
-        self._work, self._journal = work, journal
-        self._suspects: list[tuple[Call, Failure]] = []
-        self._given_up = 0
-        self._last_success = now
-        self.working = False
-        """Whether a call has succeeded in this run."""
+    @property
+    def settled(self) -> bool:
+        return not self._suspects and not self._controls
 
-    def succeeded(self, now: float) -> None:
-        self.working, self._last_success, self._given_up = True, now, 0
-        if self._suspects:
-            self._blame_items()
+    def next(self) -> Request | None:
+        return self.again.popleft() if self.again else next(self._fresh, None)
 
-    def throttled(self, failure: Failure, now: float) -> Stop | None:
-        if now + (failure.wait or 0) - self._last_success < THROTTLE_SECONDS:
-            return None
-        cause = f"rate limited for more than {THROTTLE_SECONDS // 60} minutes: {failure.message}"
-        return Stop(cause, "Run again later, or ask the provider for a higher limit.")
+    def succeeded(self, sent: float) -> None:
+        # A slow reply to an earlier call says nothing of how the server is now.
+        if sent >= self._streak_began:
+            self.streak = 0
 
-    def failed(self, call: Call, failure: Failure, now: float) -> Stop | None:
-        if failure.action is Action.STOP:
-            return Stop(failure.message, failure.remedy)
-        if failure.action is Action.RETRY:
-            self._work.fail(self._journal, call, "error", failure.message)
-            self._given_up += 1
-            lasting = not self.working or now - self._last_success > OUTAGE_SECONDS
-            # A call that also failed in an earlier run is no sign of an outage.
-            if self._given_up >= OUTAGE_CALLS and lasting and call.before == State.PENDING:
-                return Stop(f"call after call fails: {failure.message}", failure.remedy or "Run again later.")
-        elif self._work.has_replied and (failure.action is Action.FAIL_ITEM or call.before != State.PENDING):
-            self._work.fail(self._journal, call, "failed", failure.message)
-        else:
-            self._suspects.append((call, failure))
-            if len(self._suspects) >= (STREAK_LATER if self.working else STREAK_AT_START):
-                return self._blame_agent()
+    def failed(self, request: Request, failure: Failure) -> None:
+        if verdict(failure, has_replied=self._tally.has_replied) == "failed":
+            self._caller.give_up(request, "failed", failure)
+            return
+        self._suspects.append((request, failure.with_traceback(None)))
+        if not self.streak:
+            self._streak_began = asyncio.get_running_loop().time()
+        self.streak += 1
+        passing = failure.action is Action.RETRY
+        if passing and is_rejection(failure):  # Its attempts were repeats enough, and each was billed.
+            self._repeated.add(_id(request))
+        limit = OUTAGE_CALLS if passing else REJECTED_CALLS[self._tally.working]
+        self.in_doubt |= self.streak >= limit or len(self._suspects) >= MOST_SUSPECTS
+        if is_rejection(failure) and len(self._controls) <= len(self._suspects):
+            self._controls += islice(self._fresh, 1 if self._controls else 2)
+
+    async def investigate(self) -> None:
+        """Decides what becomes of the suspects. Raises Stopped if the fault is the agent's."""
+        if not self._suspects:
+            self.again, self._controls = self._controls, deque()
+            return
+        repeated = any(
+            is_rejection(failure) and _id(request) in self._repeated for request, failure in self._suspects
+        )
+        down = self.streak > 0 and _is_down(self._suspects[-1][1])
+        unsure = self.in_doubt or down or repeated or not self._tally.has_replied
+        outage = unsure and await self._await_success()
+        self.streak, self.in_doubt = 0, False
+
+        suspects, self._suspects = self._suspects, deque()
+        for request, failure in suspects:
+            outcome, first = verdict(failure, has_replied=True), _id(request) not in self._repeated
+            # A few calls that use up their attempts are unlucky. Many have met an outage that has ended.
+            unlucky = outcome == "error" and not outage and not (first and len(suspects) >= OUTAGE_CALLS)
+            if outcome == "failed" or unlucky:
+                self._caller.give_up(request, outcome, failure)
+            elif first or outage:
+                self._repeated.add(_id(request))
+                self.again.append(request)
+            else:
+                self._suspects.append((request, failure))
+        await self._try_alone()
+
+    def close(self) -> None:
+        """Records the suspects of an agent that has stopped. They stay pending."""
+        for request, failure in self._suspects:
+            self._caller.give_up(request, "rejected", failure)
+
+    async def _await_success(self) -> bool:
+        """Returns once a call succeeds, and tells whether that took a wait."""
+        tally, failure, pause = self._tally, self._suspects[-1][1], CHECK_SECONDS[0]
+        for checks in count():
+            # A server that has never worked is more likely mistyped than down, unless it says so itself.
+            patient = not is_rejection(failure) and (tally.working or failure.status in OVERLOADED)
+            if not patient and (not tally.has_replied or checks >= QUICK_CHECKS):
+                break
+            if checks:
+                if self._caller.stalled() > PATIENCE_SECONDS:
+                    break
+                await asyncio.sleep(max(pause, min(failure.wait or 0, PATIENCE_SECONDS)))
+                pause = min(2 * pause, CHECK_SECONDS[1])
+            request = self._controls.popleft() if self._controls else self.next()
+            if not request and not is_rejection(self._suspects[0][1]):
+                request = self._suspects.popleft()[0]
+            # Only a control of our own can show that the study's call was not at fault.
+            latest = await self._try(control()) if not request or await self._try(request) else None
+            if not latest:
+                return checks > 0
+            failure = latest
+        raise Stopped(stop_for(failure))
+
+    async def _try_alone(self) -> None:
+        """Asks the suspects one at a time after a success, and blames those that a success follows."""
+        for _ in range(len(self._suspects)):
+            if not await self._try(self._suspects.popleft()[0]):
+                continue
+            witness = self._controls.popleft() if self._controls else control()
+            if failure := await self._try(witness):
+                self._mistrials += witness.item is CONTROL
+                if self._mistrials > QUICK_CHECKS:
+                    raise Stopped(stop_for(failure))
+                return
+            self._mistrials = 0
+            request, failure = self._suspects.pop()
+            self._caller.give_up(request, verdict(failure, has_replied=True, between_controls=True), failure)
+
+    async def _try(self, request: Request) -> Failure | None:
+        """One attempt. A call of the study that fails it becomes the latest suspect."""
+        try:
+            await self._caller.ask(request)
+        except Failure as failure:
+            if request.item is not CONTROL:
+                self._suspects.append((request, failure))
+            return failure
         return None
 
-    def finish(self) -> Stop | None:
-        """Decides the failures that no later call has cleared up."""
-        if not self._suspects:
-            return None
-        if self._work.has_replied and not self._work.stop and len(self._suspects) < STREAK_AT_START:
-            self._blame_items()
-            return None
-        return self._blame_agent()
 
-    def _blame_items(self) -> None:
-        suspects, self._suspects = self._suspects, []
-        for call, failure in suspects:
-            self._work.fail(self._journal, call, "failed", failure.message)
+def _id(request: Request) -> tuple[str, int]:
+    return request.key, request.repeat
 
-    def _blame_agent(self) -> Stop:
-        suspects, self._suspects = self._suspects, []
-        for call, failure in suspects:
-            self._work.fail(self._journal, call, "rejected", failure.message)
-        remedy = failure.remedy or "Change or remove the setting that the message names."
-        return Stop(f"call after call is rejected: {failure.message}", remedy)
+
+def _is_down(failure: Failure) -> bool:
+    unreachable = failure.status is None and failure.cost == 0
+    return failure.action is Action.RETRY and (unreachable or failure.status in (502, *OVERLOADED))

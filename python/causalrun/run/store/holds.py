@@ -8,24 +8,27 @@ from uuid import uuid4
 from causalrun.run.store.shards import Shard
 
 
-class Hold:
+class ReservedFile:
     """One process's amount, rewritten before each call, so that a kill leaves its calls counted."""
 
     def __init__(self, folder: Path, shard: Shard) -> None:
-        (folder / "holds").mkdir(exist_ok=True)
         self._path = folder / "holds" / f"{shard.tag}-{uuid4().hex[:12]}.txt"
-        self._file = FileIO(self._path, "x")
+        self._file: FileIO | None = None
         self._dollars = 0.0
 
-    def set(self, dollars: float) -> None:
-        self._dollars = round(max(dollars, 0), 12)
+    def write(self, dollars: float) -> None:
+        if not self._file:
+            self._path.parent.mkdir(exist_ok=True)
+            self._file = FileIO(self._path, "x")
+        self._dollars = dollars
         self._file.seek(0)
-        self._file.write(b"%024.12f\n" % self._dollars)
+        self._file.write(b"%024.12f\n" % dollars)
 
     def close(self) -> None:
-        self._file.close()
-        if not self._dollars:
-            self._path.unlink()
+        if self._file:
+            self._file.close()
+            if not self._dollars:
+                self._path.unlink()
 
 
 def held(folder: Path) -> dict[Shard, float]:

@@ -2,28 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import orjson
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
+from causalrun.core.labels import printable
 from causalrun.providers.agents import Agent
+from causalrun.run.store.journal import CallId
 from causalrun.run.store.shards import Shard
 
-Held: TypeAlias = tuple[str, int, str]
-"""A call in a job: its key, its repeat and its item's id."""
 
-
-class Order(BaseModel):
+class Job(BaseModel):
     """All that a later run needs to find and collect a job, whatever its config says by then."""
 
     model_config = ConfigDict(defer_build=True)
 
+    path: Path = Field(default=Path(), exclude=True)
     label: str
     """Ours, and part of the id of each request in the job."""
     agent: Agent
@@ -41,21 +40,16 @@ class Order(BaseModel):
     id: str | None = None
     """The provider's, once it has confirmed the job."""
 
-
-@dataclass(frozen=True)
-class Job:
-    path: Path
-    order: Order
-
-    @classmethod
-    def write(cls, folder: Path, shard: Shard, order: Order, calls: list[Held]) -> "Job":
+    def write(self, folder: Path, shard: Shard, calls: list[CallId]) -> None:
         (folder / "jobs").mkdir(exist_ok=True)
-        name = f"{datetime.fromtimestamp(order.created, UTC):%Y%m%dT%H%M%S.%f}-{shard.tag}-{order.label}"
-        job = cls(folder / "jobs" / f"{name}.json", order)
-        with replacing(job.path.with_suffix(".calls")) as draft:
+        name = f"{datetime.fromtimestamp(self.created, UTC):%Y%m%dT%H%M%S.%f}-{shard.tag}-{self.label}"
+        self.path = folder / "jobs" / f"{name}.json"
+        with replacing(self.path.with_suffix(".calls")) as draft:
             draft.write_bytes(orjson.dumps(calls))
-        job.save()
-        return job
+        self.save()
+
+    def __str__(self) -> str:
+        return f"batch job {printable(self.id)}" if self.id else "an unconfirmed batch job"
 
     @property
     def shard(self) -> Shard:
@@ -71,12 +65,12 @@ class Job:
 
     def save(self) -> None:
         with replacing(self.path) as draft:
-            draft.write_bytes(self.order.model_dump_json(indent=2).encode())
+            draft.write_bytes(self.model_dump_json(indent=2).encode())
 
-    def calls(self) -> list[Held]:
+    def calls(self) -> list[CallId]:
         path = self.path.with_suffix(".calls")
         try:
-            calls: list[Held] = orjson.loads(path.read_bytes())
+            calls: list[CallId] = orjson.loads(path.read_bytes())
         except (FileNotFoundError, ValueError):
             if not self.path.exists():  # Another shard has just closed it.
                 return []
@@ -102,10 +96,10 @@ def read_jobs(folder: Path) -> list[Job]:
     jobs = []
     for path in sorted(folder.glob("jobs/[0-9]*.json")):
         try:
-            jobs.append(Job(path, Order.model_validate_json(path.read_bytes())))
+            jobs.append(Job.model_validate(orjson.loads(path.read_bytes()) | {"path": path}))
         except FileNotFoundError:
             continue
-        except ValueError:
+        except (ValueError, TypeError):
             raise _damaged(path, path) from None
     return jobs
 
@@ -114,8 +108,8 @@ def open_jobs(folder: Path) -> list[Job]:
     return [job for job in read_jobs(folder) if not job.collected]
 
 
-def _damaged(path: Path, order: Path) -> InputError:
+def _damaged(path: Path, job: Path) -> InputError:
     return InputError(
         f"{path}: missing or damaged, so a batch job cannot be collected. Restore it, or cancel the job with "
-        f"the provider and delete {order.name} to ask its calls again."
+        f"the provider and delete {job.name} to ask its calls again."
     )

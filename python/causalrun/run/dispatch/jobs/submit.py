@@ -1,31 +1,36 @@
 """Packing an agent's remaining calls into jobs."""
 
+import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 import orjson
-import tenacity
 
+from causalrun.core.calls import Request
 from causalrun.providers.base import Action, Failure
-from causalrun.providers.batches.base import Batches
-from causalrun.providers.http import Unbilled
-from causalrun.run.dispatch.jobs.standing import Standing
-from causalrun.run.dispatch.jobs.wire import open_batches
-from causalrun.run.dispatch.pool import OVER_BUDGET, disk_trouble, retry_wait
-from causalrun.run.dispatch.tokens import most_input_tokens
-from causalrun.run.dispatch.work import Call, Stop, Work
-from causalrun.run.store.jobs import Held, Job, Order
+from causalrun.providers.batches import Undecided
+from causalrun.run.dispatch.blame import control, with_retries
+from causalrun.run.dispatch.budget import UNTRIED_MARGIN, Budget, worst_case
+from causalrun.run.dispatch.jobs.queue import Queue
+from causalrun.run.dispatch.stops import OVER_BUDGET, disk_trouble, stop_for
+from causalrun.run.dispatch.tally import Tally
+from causalrun.run.store.jobs import Job
+from causalrun.run.store.journal import CallId
 from causalrun.run.store.shards import Shard
+
+log = logging.getLogger(__name__)
 
 MOST_REQUESTS = 10_000
 MOST_BYTES = 19_000_000
 """Within the lowest of the vendors' limits, Gemini's 20 MB, and small enough to build in memory."""
+MOST_SUSPECTS = 1000
 
 
 def request_id(label: str, key: str, repeat: int) -> str:
@@ -33,114 +38,140 @@ def request_id(label: str, key: str, repeat: int) -> str:
 
 
 class _Entry(NamedTuple):
-    call: Held
+    call: CallId
     request: bytes
-    ceiling: float
-
-
-class _Pack(NamedTuple):
-    label: str
-    entries: list[_Entry]
+    worst_case: float
 
 
 @dataclass
 class Submitter:
     folder: Path
     shard: Shard
-    note: Callable[[str], None]
-    allowance: float
-    """The dollars still free. A job takes its worst case out of them until it is collected."""
+    tally: Tally
+    queue: Queue
+    budget: Budget
+    """A job takes its worst case out of it until it is collected."""
+    queued: int
+    """The agent's calls that are in open jobs."""
 
-    async def submit(self, work: Work, key: str | None, standing: Standing, queued: int) -> None:
-        """Submits what the budget and the provider's queue have room for, beside `queued` calls."""
+    async def submit(self) -> None:
+        """Submits what the budget and the provider's queue have room for."""
+        self._provider = provider = self.tally.backlog.provider
         try:
-            async with open_batches(work.agent, key) as api:
-                with closing(work.calls()) as calls:
-                    room = None if standing.room is None else max(standing.room - queued, 0)
-                    for pack in self._packs(api, work, islice(calls, room)):
-                        if not await self._place(api, work, pack, standing, queued):
+            async with provider.open():
+                with closing(self.tally.backlog.requests()) as requests:
+                    room = None if self.queue.room is None else max(self.queue.room - self.queued, 0)
+                    for label, entries in self._packs(islice(self._chosen(requests), room)):
+                        if not await self._place(label, entries):
                             return
-                        queued += len(pack.entries)
         except Failure as failure:
-            if not (failure.action is Action.THROTTLE and queued):  # Else there is room once a job ends.
-                standing.stop = Stop(failure.message, failure.remedy or "Run again later.")
+            if not (failure.action is Action.THROTTLE and self.queued):  # Else there is room once a job ends.
+                self.queue.stop = stop_for(failure)
         except OSError as error:
-            standing.stop = disk_trouble(error)
+            self.queue.stop = disk_trouble(error)
 
-    def _packs(self, api: Batches, work: Work, calls: Iterator[Call]) -> Iterator[_Pack]:
-        pack, size, cap = _Pack(uuid4().hex[:12], []), 0, api.provider.max_output or 0
-        for call in calls:
-            request = orjson.dumps(api.request(request_id(pack.label, call.key, call.repeat), call.item))
-            size += len(request) + 1
-            if pack.entries and (len(pack.entries) == MOST_REQUESTS or size > MOST_BYTES):
-                yield pack
-                pack, size = _Pack(uuid4().hex[:12], []), len(request) + 1
-                request = orjson.dumps(api.request(request_id(pack.label, call.key, call.repeat), call.item))
-            ceiling = work.tariff.ceiling(most_input_tokens(call.item), cap) if work.tariff else 0
-            if ceiling > self.allowance:
-                work.stop = OVER_BUDGET
+    def _chosen(self, requests: Iterator[Request]) -> Iterator[Request]:
+        suspects, self.queue.suspects = self.queue.suspects, {}
+        if not suspects:
+            return requests
+        if not self.tally.has_replied:
+            raise next(iter(suspects.values()))
+        tried = (request for request in requests if (request.key, request.repeat) in suspects)
+        return iter([control(), *islice(tried, MOST_SUSPECTS), control()])
+
+    def _packs(self, requests: Iterator[Request]) -> Iterator[tuple[str, list[_Entry]]]:
+        totals, api = self.tally.totals, self._provider.batches
+        # Until a bill has shown what a call costs, the agent's jobs must leave room for a surprise.
+        untried = not totals.dearest and self.budget.left < inf
+        room = inf if not untried else 0 if self.queued else self.budget.left / UNTRIED_MARGIN
+        label, size, first = uuid4().hex[:12], 0, not self.queued
+        entries: list[_Entry] = []
+        for request in requests:
+            body = orjson.dumps(api.request(request_id(label, request.key, request.repeat), request))
+            size += len(body) + 1
+            if entries and (len(entries) == MOST_REQUESTS or size > MOST_BYTES):
+                yield label, entries
+                label, entries, size = uuid4().hex[:12], [], len(body) + 1
+                body = orjson.dumps(api.request(request_id(label, request.key, request.repeat), request))
+            worst = worst_case(self._provider, request, totals)
+            if worst > self.budget.left:
+                self.tally.stop = OVER_BUDGET
                 break
-            self.allowance -= ceiling
+            if (room := room - worst) < 0 and not first:
+                break
+            self.budget.left -= worst
+            first = False
             # A copy, as orjson's own bytes keep the larger buffer that they were written in.
-            entry = _Entry((call.key, call.repeat, call.item.id), bytes(memoryview(request)), ceiling)
-            pack.entries.append(entry)
-        if pack.entries:
-            yield pack
+            entries.append(
+                _Entry((request.key, request.repeat, request.item.id), bytes(memoryview(body)), worst)
+            )
+        if entries:
+            yield label, entries
 
-    async def _place(self, api: Batches, work: Work, pack: _Pack, standing: Standing, queued: int) -> bool:
-        """Tells whether the provider took it all. Tries again only where no job can have been created."""
+    async def _place(self, label: str, wanted: list[_Entry]) -> bool:
+        """Tells whether the provider took them all. Tries again only where no job has been created."""
+        entries = wanted
 
-        def worth_retrying(error: BaseException) -> bool:
-            action = error.action if isinstance(error, Failure) else None
-            return action is Action.RETRY or (action is Action.THROTTLE and not queued)
+        async def create() -> Job:
+            nonlocal entries
+            try:
+                return await self._create(label, entries)
+            except Failure as failure:
+                if failure.action is Action.THROTTLE:  # It may be too large even for an empty queue.
+                    entries = entries[: max(len(entries) // 2, 1)]
+                raise
 
-        entries, job = pack.entries, None
+        def passing(failure: Failure) -> bool:
+            return failure.action is Action.RETRY or (failure.action is Action.THROTTLE and not self.queued)
+
         try:
-            async for attempt in tenacity.AsyncRetrying(
-                retry=tenacity.retry_if_exception(worth_retrying),
-                stop=tenacity.stop_after_attempt(work.agent.attempts),
-                wait=retry_wait,
-                reraise=True,
-            ):
-                with attempt:
-                    try:
-                        job = await self._create(api, work, _Pack(pack.label, entries), standing.room, queued)
-                    except Failure as failure:
-                        if failure.action is Action.THROTTLE:  # It may be too large even for an empty queue.
-                            entries = entries[: max(len(entries) // 2, 1)]
-                        raise
+            job = await with_retries(create, self.tally.agent.attempts, passing)
         except Failure:
             entries = []
             raise
         finally:
-            self.allowance += sum(entry.ceiling for entry in pack.entries[len(entries) :])
-        return bool(job and job.order.id) and len(entries) == len(pack.entries)
+            self.budget.left += sum(entry.worst_case for entry in wanted[len(entries) :])
+        self.queued += job.size
+        return bool(job.id) and len(entries) == len(wanted)
 
-    async def _create(self, api: Batches, work: Work, pack: _Pack, room: int | None, queued: int) -> Job:
+    async def _create(self, label: str, entries: list[_Entry]) -> Job:
         """Raises Failure only if there is surely no job."""
-        requests, name = [entry.request for entry in pack.entries], work.agent.name
-        staged = await api.stage(pack.label, requests)
-        bounded = work.tariff and (api.provider.max_output or not work.tariff.ceiling(0, 1))
-        order = Order(
-            label=pack.label,
-            agent=work.agent,
-            fingerprint=work.fingerprint,
+        provider, api, agent = self._provider, self._provider.batches, self.tally.agent
+        requests = [entry.request for entry in entries]
+        bounded = provider.tariff and (provider.max_output or not provider.tariff.ceiling(0, 1))
+        job = Job(
+            label=label,
+            agent=agent,
+            fingerprint=self.tally.backlog.fingerprint,
             size=len(requests),
-            ceiling=sum(entry.ceiling for entry in pack.entries) if bounded else None,
+            ceiling=sum(entry.worst_case for entry in entries) if bounded else None,
+            staged=await api.stage(label, requests),
             created=time.time(),
-            staged=staged,
-            queued=queued,
-            room=room,
+            queued=self.queued,
+            room=self.queue.room,
         )
-        job = Job.write(self.folder, self.shard, order, [entry.call for entry in pack.entries])
+        job.write(self.folder, self.shard, [entry.call for entry in entries])
         try:
-            order.id = await api.create(pack.label, requests, staged)
-        except Unbilled:
-            job.close()
-            raise
+            job.id = await api.create(label, requests, job.staged)
         except Failure as failure:
-            self.note(f"{name}: a batch job was not confirmed, and will be looked for: {failure.message}")
+            if failure.cost == 0 and await self._is_absent(job, failure):
+                job.close()
+                raise
+            log.warning(
+                "%s: a batch job was not confirmed, and will be looked for: %s", agent.name, failure.message
+            )
         else:
             job.save()
-            self.note(f"{name}: submitted {order.size:,} calls as batch job {api.provider.quoted(order.id)}.")
+            log.info("%s: submitted %s calls as %s.", agent.name, f"{job.size:,}", job)
         return job
+
+    async def _is_absent(self, job: Job, refusal: Failure) -> bool:
+        """Looks before trusting a refusal, which a gateway can send after it has passed the job on."""
+        if refusal.status is None:
+            return True
+        try:
+            return not await self._provider.batches.find(job.label, job.size, job.staged, ())
+        except Undecided:
+            return False
+        except Failure as failure:
+            return failure.action not in (Action.RETRY, Action.THROTTLE)

@@ -1,0 +1,36 @@
+"""What one agent's jobs have shown of the provider's queue."""
+
+from dataclasses import dataclass, field
+
+from causalrun.providers.base import Action, Failure
+from causalrun.run.dispatch.stops import Stop, stop_for
+from causalrun.run.store.jobs import Job
+
+
+@dataclass
+class Queue:
+    room: int | None = None
+    """The most calls to have in open jobs. Providers cap their queues, by an amount that they don't state."""
+    setbacks: int = 0
+    """Jobs in a row that settled no call."""
+    suspects: dict[tuple[str, int], Failure] = field(default_factory=dict)
+    """The rejected calls of a job that brought no reply. They go between controls in the next."""
+    stop: Stop | None = None
+
+    def ended(self, job: Job, settled: int, failure: Failure | None) -> None:
+        """`failure` is what kept the job from settling more calls, unless that is still to be found out."""
+        full = failure and failure.action is Action.THROTTLE and not settled
+        rooms = self.room, job.room, max(job.queued + job.size // 2, 1) if full else None
+        self.room = min(filter(None, rooms), default=None)
+        if settled:
+            self.setbacks = 0
+        elif failure and (not full or job.size == 1):
+            self.setbacks += 1
+        if not failure:
+            return
+        if failure.action is Action.STOP or (failure.action is Action.REJECTED and not settled):
+            self.stop = stop_for(failure)
+        elif self.setbacks >= job.agent.attempts:
+            self.stop = Stop(
+                "outage", f"job after job brings no reply: {failure.message}", "Run again later."
+            )
