@@ -31,7 +31,9 @@ def convert(folder, target):
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
     out.add_token_list(tokens)
-    out.add_token_types([gguf.TokenType.CONTROL if one in special else gguf.TokenType.NORMAL for one in tokens])
+    out.add_token_types(
+        [gguf.TokenType.CONTROL if one in special else gguf.TokenType.NORMAL for one in tokens]
+    )
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(out)
     out.add_add_bos_token(False)
 

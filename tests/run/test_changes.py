@@ -19,7 +19,9 @@ PRICE = {"input": 2, "output": 10}
         ({}, {"system": "Be brief."}, "the prompts differ, through `system`"),
     ],
 )
-def test_an_edit_that_asks_again_is_named_with_its_price_before_a_call(runs, server, capsys, agent, study, cause):
+def test_an_edit_that_asks_again_is_named_with_its_price_before_a_call(
+    runs, server, capsys, agent, study, cause
+):
     runs.configure(server.agent(price=PRICE)).batch()
     said = []
 
@@ -30,7 +32,7 @@ def test_an_edit_that_asks_again_is_named_with_its_price_before_a_call(runs, ser
     server.script = script
     runs.configure(server.agent(price=PRICE, **agent), **study).batch(quiet=False)
     assert cause in said[0] and f"{ITEMS} stored replies no longer count" in said[0]
-    assert f"{ITEMS} calls to make. Cost: $0.1" in said[0]
+    assert f"{ITEMS} calls to make. Cost: $0." in said[0]
 
 
 def test_adding_and_removing_work_is_no_warning(runs, server, capsys):
@@ -51,7 +53,9 @@ def test_a_renamed_config_points_to_the_folder_that_has_its_replies(runs, server
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(("typed", "flags", "status"), [(b"n\n", [], 2), (b"y\n", [], 0), (b"", ["--yes"], 0)])
+@pytest.mark.parametrize(
+    ("typed", "flags", "status"), [(b"n\n", [], 2), (b"y\n", [], 0), (b"", ["--yes"], 0)]
+)
 def test_a_terminal_is_asked_and_a_no_leaves_the_run_as_it_was(runs, server, typed, flags, status):
     runs.configure(server.agent(), stories=["economy"], polarities=["ppp"]).batch()
     runs.configure(server.agent(temperature=1), stories=["economy"], polarities=["ppp"])

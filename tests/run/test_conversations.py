@@ -56,7 +56,10 @@ def assert_whole(runs, results, follow_up, repeats=1):
 
 @pytest.mark.parametrize(
     ("format", "batch"),
-    [*((format, False) for format in FORMATS), *((format, True) for format in ("responses", "anthropic", "gemini"))],
+    [
+        *((format, False) for format in FORMATS),
+        *((format, True) for format in ("responses", "anthropic", "gemini")),
+    ],
 )
 def test_each_turn_is_sent_once_with_the_agents_own_replies(runs, server, format, batch):
     runs.configure(server.agent(format, batch=batch), follow_up=[SURE, REALLY], repeats=2, **SMALL)
@@ -68,7 +71,12 @@ def test_each_turn_is_sent_once_with_the_agents_own_replies(runs, server, format
 
 def test_changing_a_later_turn_keeps_the_earlier_ones(runs, server):
     runs.configure(server.agent(), **SMALL).batch()
-    for follow_up, turns_bought in [([SURE, REALLY], 3), ([SURE, SURE], 4), ([REALLY, SURE], 6), ([SURE, REALLY], 6)]:
+    for follow_up, turns_bought in [
+        ([SURE, REALLY], 3),
+        ([SURE, SURE], 4),
+        ([REALLY, SURE], 6),
+        ([SURE, REALLY], 6),
+    ]:
         assert_whole(runs, runs.configure(server.agent(), follow_up=follow_up, **SMALL).batch(), follow_up)
         assert len(server.calls) == turns_bought * SIZE
 

@@ -82,7 +82,9 @@ def test_status_says_why_an_agent_stopped_until_it_goes_on(runs, server):
 @pytest.mark.parametrize(("bad", "exit_status"), [(ITEMS // 5, 0), (ITEMS // 5 + 1, 5)])
 def test_a_finished_agent_with_over_a_fifth_useless_is_exit_5(runs, server, bad, exit_status):
     async def script(call):
-        kind = [{"text": "Hmm."}, {"stop": "refused"}, {"text": "Let me", "stop": "truncated"}][call.number % 3]
+        kind = [{"text": "Hmm."}, {"stop": "refused"}, {"text": "Let me", "stop": "truncated"}][
+            call.number % 3
+        ]
         return call.reply(**kind if call.number >= ITEMS - bad else {})
 
     server.script = script
@@ -100,8 +102,8 @@ def test_an_agent_with_only_useless_replies_stays_stopped_unless_told_to_go_on(r
     runs.configure(server.agent(concurrency=1), clarify=clarify)
     assert batch(runs).exit_code == 3
     bought = len(server.calls)
-    assert 30 <= bought <= 45 and status(runs)["stops"]["compatible"]["reason"] == "useless"
-    assert batch(runs).exit_code == 3 and len(server.calls) <= 60
+    assert bought == 30 and status(runs)["stops"]["compatible"]["reason"] == "useless"
+    assert batch(runs).exit_code == 3 and len(server.calls) == bought
     assert batch(runs, "--keep-going").exit_code == 5
     assert len(server.calls) == ITEMS * (1 + clarify)
 
@@ -116,7 +118,10 @@ def test_two_served_models_or_hosts_are_never_pooled(runs, server):
     counts = dict(results.judgments["agent"].value_counts().rows())
     assert counts == {"m [old]": 80, "m [new via Acme]": 80, "m [new via Zenith]": 80, "normative": ITEMS}
     assert set(results.judgments["family"]) == counts.keys()
-    assert causalrun.status(runs.out).agents.select("agent", "answered").rows() == [("m", 240), ("normative", 240)]
+    assert causalrun.status(runs.out).agents.select("agent", "answered").rows() == [
+        ("m", 240),
+        ("normative", 240),
+    ]
 
 
 @pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])

@@ -87,7 +87,10 @@ class Backlog:
         self.missing = [now | then for now, then in zip(self.ready, later, strict=True)]
         """For each message, the conversations that still need it, leaving out those in open jobs."""
         if run.manifest.clarify and not self.agent.batch and self.left and self._evidence is not None:
-            self.ready[0] &= _spread(self.ready[0], run.conversations.items, CONVERSATIONS_ON_TRIAL)
+            begun = _count([owned & (one.states == State.PENDING) for one in self.messages[1:]])
+            self.ready[0] &= _spread(
+                self.ready[0], run.conversations.items, 0 if begun else CONVERSATIONS_ON_TRIAL
+            )
         if scope.limit is not None:
             self._limit(scope.limit, scope.chosen.setdefault(self.agent.name, set()))
         self.unsent = _count(self.ready)
@@ -134,7 +137,7 @@ class Backlog:
                         return None
         # A reply that is yet to be clarified may still prove useful.
         unclarified = _count([one.states < State.FAILED for one in self.messages if one.clarifies])
-        return 0 if unclarified else _count([one.states == State.REPLIED for one in self.messages])
+        return _count([one.states == State.REPLIED for one in self.messages]) - unclarified
 
     def _answers(self, item: Item, outcome: str, text: str, logprobs: Any) -> bool:
         answer = self._run.answer

@@ -62,7 +62,7 @@ def test_neither_kills_nor_shards_take_the_bill_past_the_cap(runs, server, bille
     assert status.spent + status.held > 2.98
 
 
-def test_attempts_that_may_have_been_billed_count(runs, server, no_back_off):
+def test_attempts_that_may_have_been_billed_count(runs, server, no_waits):
     async def script(call):
         return call.reset() if call.number % 2 else call.reply(usage={"input": 500, "output": 90})
 

@@ -28,7 +28,7 @@ async def answer(call):
 
 
 @pytest.fixture
-def server(monkeypatch, no_back_off):
+def server(monkeypatch, no_waits):
     monkeypatch.setattr("causalrun.run.dispatch.jobs.jobs.POLL_SECONDS", (0.001, 0.01))
     monkeypatch.setattr("causalrun.run.dispatch.jobs.collect.SETTLE_SECONDS", 0)
     with BatchServer() as started:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from causalrun.run.dispatch.limiter import Limiter
-from tests.run.dispatch.quotas import Bucket
+from tests.run.dispatch.quotas import Bucket, Strays, Window
 from tests.run.dispatch.virtual_time import run_virtually
 
 

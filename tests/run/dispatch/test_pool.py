@@ -11,7 +11,7 @@ from aiohttp import web
 from tests.runs import ITEMS, statuses
 from tests.servers import FORMATS
 
-pytestmark = pytest.mark.usefixtures("no_back_off")
+pytestmark = pytest.mark.usefixtures("no_waits")
 every_format = pytest.mark.parametrize("format", FORMATS)
 
 

@@ -113,7 +113,11 @@ def test_a_renamed_story_keeps_its_replies_each_with_its_own_prompt(runs, server
         paths = [story.with_name(f"{name}.yaml") for name in names]
         for path in paths:
             path.write_text(yaml.safe_dump(yaml.safe_load(story.read_text("utf-8")) | {"name": path.stem}))
-        return runs.configure(server.agent(), stories=list(map(str, paths)), polarities=["ppp"]).batch().judgments
+        return (
+            runs.configure(server.agent(), stories=list(map(str, paths)), polarities=["ppp"])
+            .batch()
+            .judgments
+        )
 
     first, renamed, again = judgments("old"), judgments("new"), judgments("newer")
     assert first["item"][0] != renamed["item"][0]
@@ -143,7 +147,10 @@ def test_a_name_that_comes_back_gets_the_replies_that_it_bought(runs, server):
     a, b = server.agent(name="a"), server.agent(name="b")
     runs.configure(a).batch()
     runs.configure(b).batch()
-    assert set(runs.configure(b, a).batch().judgments.select("agent", "judgment").rows()) == {("a", 10), ("b", 20)}
+    assert set(runs.configure(b, a).batch().judgments.select("agent", "judgment").rows()) == {
+        ("a", 10),
+        ("b", 20),
+    }
     assert set(runs.configure(b).batch().judgments["judgment"]) == {20}
 
 

@@ -64,7 +64,7 @@ def test_agents_with_equal_settings_keep_their_own_replies(runs, server):
 
 def test_items_with_the_same_text_are_calls_of_their_own(runs, server):
     config = {"study": "chains", "lengths": 2, "items_per_length": 40, "agents": [server.agent()]}
-    causalrun.batch(config, out=runs.out, analysis=False, quiet=True)
+    causalrun.batch(config, out=runs.out, analysis=False, keep_going=True, quiet=True)
     assert len({call.prompt for call in server.calls}) < len(server.calls) == 40
 
 

@@ -44,7 +44,7 @@ def test_a_format_1_run_of_each_study_opens_whole_and_resumes_without_a_call(stu
 
     assert causalrun.status(folder).complete
     opened = causalrun.analyze(folder, quiet=True).judgments
-    assert not causalrun.estimate(config, out=folder)["calls"].any()
+    assert causalrun.estimate(config, out=folder)["calls"].sum() == 0
     resumed = causalrun.batch(config, out=folder, analysis=False, quiet=True)
     assert resumed.complete and set(folder.glob("journal/*")) == journal
     assert opened.select(released.columns).equals(released)
@@ -52,7 +52,9 @@ def test_a_format_1_run_of_each_study_opens_whole_and_resumes_without_a_call(stu
 
     # In a new folder too, or runs from before and after would not be of the same agents.
     settings = yaml.safe_load(config.read_bytes())
-    fresh = causalrun.batch(settings | {"agents": settings["agents"][:1]}, out=tmp_path / "new", analysis=False, quiet=True)
+    fresh = causalrun.batch(
+        settings | {"agents": settings["agents"][:1]}, out=tmp_path / "new", analysis=False, quiet=True
+    )
     assert fresh.judgments.select(released.columns).equals(released.filter("simulated"))
     again = orjson.loads((fresh.folder / "manifest.json").read_bytes())["agents"]
     assert [agent["fingerprint"] for agent in again] == [agent["fingerprint"] for agent in agents[:-1]]
