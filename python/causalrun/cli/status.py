@@ -49,15 +49,13 @@ def command(run: Path, as_json: bool) -> None:
         lines.append(
             f"{job.agent}: {job.calls:,} calls are in batch job {job.id or '(unconfirmed)'}, from {when}."
         )
-    spent, held = shown_cost(found.spent), shown_cost(found.held)
+    spent, held, budget, earlier = map(
+        shown_cost, (found.spent, found.held, found.budget, found.spent_earlier)
+    )
     if found.budget is not None:
-        lines.append(
-            f"Of a budget of {shown_cost(found.budget)}, {spent} is spent and {held} is held for unsettled calls."
-        )
+        lines.append(f"Of a budget of {budget}, {spent} is spent and {held} is held for unsettled calls.")
     if found.spent_earlier:
-        lines.append(
-            f"{shown_cost(found.spent_earlier)} of the {spent} went to agents or settings that have left the config."
-        )
+        lines.append(f"{earlier} of the {spent} went to agents or settings that have left the config.")
     click.echo("\n".join(map(printable, lines)))
 
 

@@ -32,7 +32,7 @@ class Batch:
     scope: Scope = field(default_factory=Scope)
     observer: Observer = field(default_factory=Observer)
     confirm: Callable[[], bool] = lambda: True
-    """Is asked whether to go on, once the observer has been told that stored replies would be bought again."""
+    """Is asked whether to go on, once the observer has been told what would be bought again."""
 
     def estimate(self) -> list[Estimate]:
         """Sends nothing, writes nothing and needs no key."""

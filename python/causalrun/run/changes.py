@@ -28,8 +28,8 @@ def expected(run: PlannedRun, backlogs: Sequence[Backlog]) -> Iterator[str]:
     for agent, backlog in zip(run.manifest.agents, backlogs, strict=True):
         if backlog.cut:
             yield (
-                f"{agent.name}: {backlog.cut:,} stored replies were cut off, or are too long for `max_tokens`, "
-                "and are asked again. The others stand."
+                f"{agent.name}: {backlog.cut:,} stored replies were cut off, or are too long for "
+                "`max_tokens`, and are asked again. The others stand."
             )
         old = next((one for one in before if one.fingerprint in agent.fingerprints), None)
         if old and old.name != agent.name and backlog.has_replied and not agent.simulated:
@@ -86,9 +86,10 @@ def renamed(run: PlannedRun, backlogs: Sequence[Backlog]) -> list[str]:
     for folder in islice(alike, MOST_NEIGHBOURS):
         there = PlannedRun.of(run.plan, folder, sweep, run.prompts).backlogs(Scope())
         if stored := sum(len(_replies(one.messages)) for one in there if not one.agent.simulated):
+            out = folder.parent if sweep else folder
             return [
                 f"{run.folder} is a new run, but {folder} already holds {stored:,} of its replies. "
-                f"If you renamed the config, run it with --out {folder.parent if sweep else folder} to use them."
+                f"If you renamed the config, run it with --out {out} to use them."
             ]
     return []
 
@@ -127,8 +128,9 @@ def _causes(earlier: Manifest, old: StoredAgent, now: Manifest, agent: StoredAge
     before, after = now.identities[old.fingerprint], now.identities[agent.fingerprint]
     for name in _differences(before, after):
         if name == "max_tokens" or old.fingerprint not in agent.fingerprints:
-            hint = " (if the server has only moved, name its old address in `moved_from`)"
-            yield f"{name} was {_shown(before.get(name))} and is {_shown(after.get(name))}{hint * (name == 'endpoint')}"
+            change = f"{name} was {_shown(before.get(name))} and is {_shown(after.get(name))}"
+            hint = "if the server has only moved, name its old address in `moved_from`"
+            yield f"{change} ({hint})" if name == "endpoint" else change
     if earlier.prompts != now.prompts:
         keys = [key for key in _differences(earlier.config, now.config) if key in earlier.config]
         keys = [key for key in keys if key not in ("agents", "analysis")] + ["seed"] * (

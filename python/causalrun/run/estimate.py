@@ -134,7 +134,7 @@ def _cost(backlog: Backlog, taken: float, made: float) -> float | None:
 
 
 def _past(run: PlannedRun, backlogs: Sequence[Backlog]) -> dict[str, _Past]:
-    """The replies that tell how much each agent uses: its own, or else those of the latest sweep that has enough."""
+    """The replies that tell how much each agent uses: its own, or else the latest sweep's."""
     now, found = run.manifest, {}
     sweeps = (
         one for one in runs_in(run.folder.parent, "*", now.study) if one[0] != run.folder and one[1].sweep
