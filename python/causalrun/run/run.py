@@ -58,8 +58,8 @@ class Run:
             if not (missing := re.search(r'unknown (study|answer type|cognitive model) "(.*?)"', str(error))):
                 raise
             raise InputError(
-                f'{folder}: needs the {missing[1]} "{missing[2]}", which is not built in. Install the package '
-                "that has it, or name its file with --plugin FILE (`plugins=` in Python)."
+                f'{folder}: needs the {missing[1]} "{missing[2]}", which is not built in. Install the '
+                "package that has it, or name its file with --plugin FILE (`plugins=` in Python)."
             ) from None
         return run
 
