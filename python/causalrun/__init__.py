@@ -6,16 +6,40 @@ from typing import TYPE_CHECKING
 from causalrun.core.errors import InputError
 
 if TYPE_CHECKING:
+    from causalrun.analysis.base import ACCURACY, Analysis, Options
+    from causalrun.answers import AnswerType, Choice, Number, Rating, Text, YesNo
     from causalrun.api import analyze, batch, estimate, init, prompts, status
-    from causalrun.fitting import fit_means
+    from causalrun.core.items import Item
+    from causalrun.core.plugins import register
+    from causalrun.design.base import Design
+    from causalrun.design.reasoners import Reasoner
+    from causalrun.fitting import CognitiveModel, fit_means
+    from causalrun.networks import Network, Query
     from causalrun.run.compare import compare
     from causalrun.run.results import Results
+    from causalrun.studies.base import Study
 
     __version__: str
 
 __all__ = [
+    "ACCURACY",
+    "Analysis",
+    "AnswerType",
+    "Choice",
+    "CognitiveModel",
+    "Design",
     "InputError",
+    "Item",
+    "Network",
+    "Number",
+    "Options",
+    "Query",
+    "Rating",
+    "Reasoner",
     "Results",
+    "Study",
+    "Text",
+    "YesNo",
     "analyze",
     "batch",
     "compare",
@@ -23,11 +47,24 @@ __all__ = [
     "fit_means",
     "init",
     "prompts",
+    "register",
     "status",
 ]
 
-# Imported on first use, so that `causalrun --help` loads no numerical library.
-_HOMES = {"Results": "run.results", "compare": "run.compare", "fit_means": "fitting"}
+# Imported on first use, so that `causalrun --help` loads no numerical library. The rest are in `api`.
+_HOMES = {
+    **dict.fromkeys(["ACCURACY", "Analysis", "Options"], "analysis.base"),
+    **dict.fromkeys(["AnswerType", "Choice", "Number", "Rating", "Text", "YesNo"], "answers"),
+    **dict.fromkeys(["CognitiveModel", "fit_means"], "fitting"),
+    **dict.fromkeys(["Network", "Query"], "networks"),
+    "Design": "design.base",
+    "Item": "core.items",
+    "Reasoner": "design.reasoners",
+    "Results": "run.results",
+    "Study": "studies.base",
+    "compare": "run.compare",
+    "register": "core.plugins",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -36,3 +73,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'causalrun' has no attribute {name!r}")
     return getattr(import_module(f"causalrun.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

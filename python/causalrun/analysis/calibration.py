@@ -107,6 +107,7 @@ def _report(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> R
         series="agent",
         panels="_condition" if shown[1:] else None,
         limits=(0, 1),
+        diagonal="calibrated",
     )
     table = Table(
         "probabilities",

@@ -4,9 +4,9 @@ from typing import Literal
 
 from causalrun.analysis import base
 from causalrun.analysis.base import Analysis, deferred
-from causalrun.studies._old import Link
 from causalrun.studies.base import Study
 from causalrun.studies.chains.design import Design
+from causalrun.studies.chains.reading import Link
 from causalrun.studies.chains.reasoners import REASONERS
 
 

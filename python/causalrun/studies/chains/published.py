@@ -43,7 +43,10 @@ def read_published(folder: Path, options: Options) -> pl.DataFrame | None:
             row = {"agent": agent, "item": item.id, "status": status, "excerpt": unread, **item.facts}
             rows.append(row | dict(zip(reader.columns, values or (), strict=False)))
     schema = dict.fromkeys(["agent", "item", "status", "excerpt"], str) | {**Design.facts, **reader.columns}
-    return conform(reader.settle(pl.LazyFrame(rows, schema)).collect()) if rows else None
+    # The authors' talk counts a blank completion as an abstention.
+    abstained = pl.col("abstained") | (pl.col("excerpt").str.strip_chars() == "").fill_null(False)
+    judgments = reader.settle(pl.LazyFrame(rows, schema)).with_columns(abstained=abstained)
+    return conform(judgments.collect()) if rows else None
 
 
 def _find_files(folder: Path) -> list[Path]:

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from causalrun.analysis import base
 from causalrun.analysis.base import Analysis, deferred
+from causalrun.answers import Rating
 from causalrun.core.settings import Whole
-from causalrun.studies._old import Rating
 from causalrun.studies.base import Study
 from causalrun.studies.strength.design import Design
 from causalrun.studies.strength.reasoners import REASONERS
