@@ -1,9 +1,12 @@
 import asyncio
 
+import orjson
+
 from causalrun.core.calls import Request
 from causalrun.core.items import Item
 from causalrun.providers import build_provider
 from causalrun.providers.agents import AgentEntry
+from causalrun.providers.base import Failure
 
 KEY = "sk-test-0123456789"
 PROMPT = "Is é → E? " * 3
@@ -18,6 +21,11 @@ ENTRIES = {
     "anthropic": {"provider": "anthropic"},
     "gemini": {"provider": "gemini"},
 }
+
+WAYS = [(format, False) for format in ENTRIES] + [
+    (format, True) for format in ENTRIES if format != "compatible"
+]
+"""Each format, live and as a batch job."""
 
 
 def agent(format=None, **settings):
@@ -45,6 +53,23 @@ def ask(entry, item=ITEM, **details):
             return await opened.ask(request(item, **details))
 
     return asyncio.run(send())
+
+
+def outcome(entry, item=ITEM, **details):
+    """The reply or the failure of a live call, or of a job of one call if the entry says `batch`."""
+
+    async def job():
+        async with provider(**entry).open() as opened:
+            api = opened.batches
+            requests = [orjson.dumps(api.request("label-0", request(item, **details)))]
+            id = await api.create("label", requests, await api.stage("label", requests))
+            [(_, result)] = [result async for result in api.results(id, await api.look(id))]
+            return result
+
+    try:
+        return asyncio.run(job()) if entry.get("batch") else ask(entry, item, **details)
+    except Failure as failure:
+        return failure
 
 
 def answering(server, respond):

@@ -77,7 +77,7 @@ REPLIES = [
     ),
     ("responses", {"status": "failed", "error": {"code": "server_error"}}, RETRY),
     ("responses", {"status": "failed", "error": {"code": "rate_limit_exceeded"}}, THROTTLE),
-    ("responses", {"status": "failed", "error": {"code": "bio_policy"}}, FAIL_ITEM),
+    ("responses", {"status": "failed", "error": {"code": "context_length_exceeded"}}, FAIL_ITEM),
     ("responses", {"status": "cancelled"}, RETRY),
     (
         "anthropic",

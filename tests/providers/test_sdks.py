@@ -11,9 +11,10 @@ import pytest
 from google import genai
 from pydantic.alias_generators import to_camel
 
-from tests.providers.agents import ITEM, KEY, LONG, PROMPT, SHARED, answering, ask, provider, request
-from tests.servers import ERRORS
+from tests.providers.agents import ITEM, KEY, LONG, PROMPT, SHARED, answering, ask, outcome, provider, request
+from tests.servers import ERRORS, streams
 from tests.servers.batches import BatchServer
+from tests.servers.server import respond
 
 USER = [{"role": "user", "content": PROMPT}]
 BRIEFED = replace(ITEM, system="Be brief.")
@@ -38,9 +39,10 @@ def sdk(server):
         closing(genai.Client(api_key=KEY, vertexai=False, http_options={"base_url": server.url})) as google,
     ):
 
-        def gemini(model="test-model", **config):
+        def gemini(model="test-model", contents=PROMPT, stream=False, **config):
             config["automatic_function_calling"] = {"disable": True}
-            return google.models.generate_content(model=model, contents=PROMPT, config=config)
+            generate = google.models.generate_content_stream if stream else google.models.generate_content
+            return generate(model=model, contents=contents, config=config)
 
         def asking(create, **usual):
             return lambda **given: create(**{"model": "test-model"} | usual | given)
@@ -190,6 +192,127 @@ def test_requests_equal_the_sdks(server, sdk, format, item, settings, arguments)
     theirs, ours = (on_the_wire(call.request, call.body) for call in server.calls[-2:])
     assert ours == theirs
     assert server.calls[-1].prompt == item.prompt
+
+
+TURNS = ("Yes.", "Are you sure?")
+TALK = [*USER, {"role": "assistant", "content": TURNS[0]}, {"role": "user", "content": TURNS[1]}]
+OPTIONS = ("Yes", "No")
+SCHEMA = {
+    "type": "object",
+    "properties": {"answer": {"type": "string", "enum": ["Yes", "No"]}},
+    "required": ["answer"],
+    "additionalProperties": False,
+}
+NAMED = {"name": "answer", "schema": SCHEMA, "strict": True}
+FORMATTED = {"response_format": {"type": "json_schema", "json_schema": NAMED}}
+ROLES = {"user": "user", "assistant": "model"}
+LOGPROBS, CONSTRAIN = {"logprobs": True}, {"constrain": True}
+
+# The format, our settings, the turns, and the SDK's arguments.
+FEATURES = [
+    *[(format, {}, TURNS, {"messages": TALK}) for format in ("compatible", "chat", "anthropic")],
+    ("responses", {}, TURNS, {"input": TALK}),
+    (
+        "gemini",
+        {},
+        TURNS,
+        {"contents": [{"role": ROLES[m["role"]], "parts": [{"text": m["content"]}]} for m in TALK]},
+    ),
+    *[(format, LOGPROBS, (), {"logprobs": True, "top_logprobs": 20}) for format in ("compatible", "chat")],
+    ("chat", LOGPROBS | {"extra": {"top_logprobs": 5}}, (), {"logprobs": True, "top_logprobs": 5}),
+    ("responses", LOGPROBS, (), {"include": ["message.output_text.logprobs"], "top_logprobs": 20}),
+    ("gemini", LOGPROBS, (), {"response_logprobs": True, "logprobs": 20}),
+    *[(format, CONSTRAIN, (), FORMATTED) for format in ("compatible", "chat")],
+    ("compatible", CONSTRAIN | {"server": "ollama"}, (), FORMATTED),
+    (
+        "compatible",
+        CONSTRAIN | {"server": "openrouter"},
+        (),
+        FORMATTED | {"extra_body": {"provider": {"require_parameters": True}}},
+    ),
+    (
+        "compatible",
+        CONSTRAIN | {"server": "vllm"},
+        (),
+        {"extra_body": {"structured_outputs": {"choice": OPTIONS}}},
+    ),
+    (
+        "compatible",
+        CONSTRAIN | {"server": "llama.cpp"},
+        (),
+        {"extra_body": {"grammar": 'root ::= "Yes" | "No"'}},
+    ),
+    ("responses", CONSTRAIN, (), {"text": {"format": {"type": "json_schema", **NAMED}}}),
+    (
+        "anthropic",
+        CONSTRAIN | {"effort": "low"},
+        (),
+        {
+            "output_config": {
+                "effort": "low",
+                "format": {"type": "json_schema", "schema": anthropic.transform_schema(SCHEMA)},
+            }
+        },
+    ),
+    ("gemini", CONSTRAIN, (), {"response_mime_type": "application/json", "response_json_schema": SCHEMA}),
+]
+
+
+@pytest.mark.parametrize(("format", "settings", "turns", "arguments"), FEATURES)
+def test_turns_logprobs_and_constraints_equal_the_sdks(server, sdk, format, settings, turns, arguments):
+    tokens = [("No", {"No": -0.25, "Yes": -1.5})] if "logprobs" in settings else None
+    answering(server, lambda call: call.reply("No", logprobs=tokens))
+    sdk[format](**arguments)
+    reply = ask(server.agent(format, **settings), turns=turns, options=OPTIONS)
+    theirs, ours = (on_the_wire(call.request, call.body) for call in server.calls[-2:])
+    assert ours == theirs
+    assert reply.logprobs == (tokens and [("No", [("No", -0.25), ("Yes", -1.5)])])
+    if format != "compatible":
+        outcome(server.agent(format, batch=True, **settings), turns=turns, options=OPTIONS)
+        assert server.billed[-1].body == server.calls[-1].body
+
+
+STREAMED_TEXT = {
+    "chat": lambda chunk: chunk.choices and chunk.choices[0].delta.content,
+    "responses": lambda event: event.type == "response.output_text.delta" and event.delta,
+    "anthropic": lambda event: event.type == "content_block_delta" and getattr(event.delta, "text", ""),
+    "gemini": lambda chunk: chunk.text,
+}
+
+
+@pytest.mark.parametrize("format", STREAMED_TEXT)
+def test_streams_are_asked_for_and_read_as_by_the_sdks(server, sdk, format):
+    usage = {"input": 900, "output": 70, "thinking": 60, "cache_read": 500}
+    answering(server, lambda call: call.reply("I'd say é 75.", thinking="Hmm, 40?", usage=usage))
+    counted = {"stream_options": {"include_usage": True}} if format == "chat" else {}
+    pieces = map(STREAMED_TEXT[format], sdk[format](stream=True, **counted))
+    assert "".join(filter(None, pieces)) == "I'd say é 75."
+    streamed = ask(server.agent(format, stream=True))
+    theirs, ours = (on_the_wire(call.request, call.body) for call in server.calls[-2:])
+    assert ours == theirs
+    assert streamed == ask(server.agent(format)) and not server.calls[-1].streamed
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_continuation_is_followed_as_by_the_sdk(server, sdk, stream):
+    async def script(call):
+        first = "continuationToken" not in call.body
+        payload = call.payload("7" if first else "5", stop="CONTINUATION" if first else "complete")
+        payload["candidates"][0] |= {"continuationToken": "bmV4dA=="} if first else {}
+        return await call.stream(streams.events("gemini", payload)) if stream else respond(payload)
+
+    server.script = script
+    whole = sdk["gemini"]() if not stream else list(sdk["gemini"](stream=True))
+    reply = ask(server.agent("gemini", stream=stream))
+    sent = [on_the_wire(call.request, call.body) for call in server.calls[-4:]]
+    assert sent[:2] == sent[2:]
+    assert (reply.outcome, reply.text, reply.usage["input"], reply.usage["output"]) == (
+        "complete",
+        "75",
+        14,
+        2,
+    )
+    assert stream or (whole.text, whole.usage_metadata.total_token_count) == ("75", 16)
 
 
 def test_azure_requests_equal_the_sdks(server):

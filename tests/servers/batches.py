@@ -244,15 +244,20 @@ def _openai_job(job):
     }
 
 
+def _rpc_error(status, error):
+    """With gRPC's number as its code. A code in words becomes a reason in the details."""
+    reason = {"details": [{"reason": error["code"]}]} if isinstance(error.get("code"), str) else {}
+    return error | reason | {"code": {400: 3, 403: 7, 404: 5, 429: 8, 500: 13, 503: 14}[status]}
+
+
 def _gemini_job(job):
     state = "SUCCEEDED" if job.state == "completed" else job.state.upper()
     stats = {"requestCount": str(len(job.requests)), "successfulRequestCount": str(job.count(True))}
     details = {"displayName": job.label, "state": f"BATCH_STATE_{state}", "batchStats": stats}
     if job.results:
-        codes = {400: 3, 404: 5, 429: 8, 500: 13, 503: 14}
         entries = [
             {"metadata": {"key": id}}
-            | ({"response": body} if status == 200 else {"error": body["error"] | {"code": codes[status]}})
+            | ({"response": body} if status == 200 else {"error": _rpc_error(status, body["error"])})
             for id, status, body in job.results
         ]
         details["output"] = {"inlinedResponses": {"inlinedResponses": entries}}

@@ -220,3 +220,27 @@ def limit_headers(api, **per_minute):
         return {}
     name = "anthropic-ratelimit-{}-limit" if api == "anthropic" else "x-ratelimit-limit-{}"
     return {name.format(meter.replace("_", "-")): str(limit) for meter, limit in per_minute.items()}
+
+
+def add_logprobs(api, payload, tokens):
+    """`tokens` are each generated token, with the log-probabilities of the likeliest at its place."""
+    if api == "gemini":
+        payload["candidates"][0]["logprobsResult"] = {
+            "chosenCandidates": [{"token": token, "logProbability": top[token]} for token, top in tokens],
+            "topCandidates": [
+                {"candidates": [{"token": word, "logProbability": value} for word, value in top.items()]}
+                for _, top in tokens
+            ],
+        }
+        return
+
+    def entry(token, top):
+        return {"token": token, "logprob": top[token], "bytes": list(token.encode())}
+
+    entries = [
+        entry(token, top) | {"top_logprobs": [entry(word, top) for word in top]} for token, top in tokens
+    ]
+    if api == "chat":
+        payload["choices"][0]["logprobs"] = {"content": entries, "refusal": None}
+    else:
+        payload["output"][-1]["content"][0]["logprobs"] = entries

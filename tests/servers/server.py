@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import orjson
 from aiohttp import web
 
-from tests.servers import formats
+from tests.servers import formats, streams
 
 
 @dataclass
@@ -43,15 +43,36 @@ class Call:
             content = messages if isinstance(messages, str) else messages[-1]["content"]
         return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
-    def payload(self, text="50", *, stop="complete", thinking=None, model=None, usage=None):
+    @property
+    def streamed(self):
+        """Whether it asks for a stream."""
+        return bool(self.body.get("stream") or (self.request and "streamGenerate" in self.request.path))
+
+    def payload(self, text="50", *, stop="complete", thinking=None, model=None, usage=None, logprobs=None):
         """A reply's JSON. `stop` is complete, truncated, refused, or the provider's own word."""
         tokens = {"input": len(self.prompt) // 4, "output": len(text + (thinking or "")) // 4 + 1}
         tokens |= {"thinking": len(thinking or "") // 4, "cache_read": 0, "cache_write": 0} | (usage or {})
-        return formats.REPLIES[self.api](model or self.model, text, stop, thinking, tokens)
+        payload = formats.REPLIES[self.api](model or self.model, text, stop, thinking, tokens)
+        if logprobs:
+            formats.add_logprobs(self.api, payload, logprobs)
+        return payload
 
     def reply(self, text="50", *, limits=None, **details):
         """A 200. `limits` are per minute, such as `{"requests": 600}`; the rest is as for `payload`."""
-        return respond(self.payload(text, **details), 200, formats.limit_headers(self.api, **limits or {}))
+        payload, headers = self.payload(text, **details), formats.limit_headers(self.api, **limits or {})
+        if self.streamed:
+            body = b"".join(streams.events(self.api, payload))
+            return web.Response(body=body, headers=headers, content_type="text/event-stream")
+        return respond(payload, 200, headers)
+
+    async def stream(self, chunks, pause=0):
+        """Sends bytes as they are, with a pause after each, whether or not a stream was asked for."""
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(self.request)
+        for chunk in chunks:
+            await response.write(chunk)
+            await asyncio.sleep(pause)
+        return response
 
     def error(self, kind, *, message=None, retry_after=None, limits=None, status=None):
         """One of `ERRORS`. With `status=200` it comes inside a success."""
@@ -85,7 +106,7 @@ class Server:
             "chat": "/{prefix:.*}chat/completions",
             "responses": "/v1/responses",
             "anthropic": "/v1/messages",
-            "gemini": "/{version}/models/{model}:generateContent",
+            "gemini": "/{version}/models/{model}:{method:generateContent|streamGenerateContent}",
         }.items():
             self.app.router.add_post(route, self._handler(api))
 

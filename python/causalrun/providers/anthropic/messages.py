@@ -111,7 +111,9 @@ class Anthropic(Remote):
         return body
 
     def constraint(self, options: tuple[str, ...]) -> Json:
-        return {"output_config": {"format": {"type": "json_schema", "schema": answer_schema(options)}}}
+        # Anthropic's SDK sends an enum without a type.
+        schema = answer_schema(options) | {"properties": {"answer": {"enum": list(options)}}}
+        return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
     async def assemble(self, events: AsyncIterator[Json]) -> Json:
         message: Json = {}

@@ -73,9 +73,12 @@ _BLOCK_CODE = re.compile(
     re.I,
 )
 _BLOCK_WORDS = re.compile(
-    r"content (filter|(management )?policy|moderation|exists risk)|(was|been|is) flagged|safety system", re.I
+    r"content ?(filter|(management )?policy|moderation|exists risk)|safety system"
+    r"|(prompt|input|content|request|message|output|response) (was|has been|is) flagged",
+    re.I,
 )
-_BANNED = re.compile(r"suspended|terminated|deactivated|banned", re.I)
+# A refusal is final, so a barred account or a filter that is down must never pass for one.
+_NO_BLOCK = re.compile(r"suspended|terminated|deactivated|banned|unavailable|timed?.?out|filter_error", re.I)
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum model length|input token count"
     r"|string_above_max_length|invalid_prompt",
@@ -121,11 +124,11 @@ class Error(NamedTuple):
                 return NO_QUOTA
             if "quota" in codes.lower() and not (self.wait or short or self.status == 429):
                 return NO_QUOTA
-        if self.status in (401, 429) or _BANNED.search(words):
+        if self.status not in (400, 403, 422, 451, 500) or _NO_BLOCK.search(f"{codes} {words}"):
             return None
         reasons = as_object(self.fields.get("metadata")).get("reasons")  # OpenRouter's moderation.
         category = next(filter(_BLOCK_CODE.search, codes.split()), None)
-        if category or (self.status < 500 and (reasons or _BLOCK_WORDS.search(words))):
+        if category or reasons or _BLOCK_WORDS.search(words):
             named = ", ".join(map(str, reasons)) if isinstance(reasons, list) else None
             return Verdict(Action.FAIL_ITEM, blocked=named or category or "content_filter")
         return None

@@ -74,7 +74,7 @@ class Responses(OpenAI):
                     answer.append(as_text(part.get("text") or part.get("refusal")))
                     tokens += token_choices(part.get("logprobs")) if self.agent.logprobs else []
         stop = as_text(as_object(payload.get("incomplete_details")).get("reason")) or status
-        outcome = "refused" if refused else OUTCOMES.get(stop, "failed")
+        outcome = "refused" if refused else OUTCOMES.get(stop.lower(), "failed")
         reply = Reply(outcome, "".join(answer), "\n\n".join(thoughts) or None, stop, logprobs=tokens or None)
         self.finished(reply, payload, "input_tokens", "output_tokens")
         # A response repeats the sampling settings that were really used.
