@@ -35,12 +35,29 @@ def test_lists_expand_into_agents_named_by_what_differs():
         {"headers": {"x-api-key": SECRET}},
         {"headers": {"x-title": f"{SECRET}\r\nother: 1"}},
         {"extra": {"api_key": SECRET}},
+        {"extra": {"extra_headers": {"Authorization": SECRET}}},
+        {"extra": {"fallbacks": [{"virtual_key": SECRET}]}},
+        {"extra": {"metadata": {"note": f"sk-{SECRET}"}}},
+        {"extra": {"callback": f"https://me:{SECRET}@host"}},
+        {"parameters": {"token": SECRET}},
+        {"moved_from": f"https://host/v1?key={SECRET}"},
     ],
 )
 def test_a_key_in_the_config_is_refused_and_not_shown(settings):
     with pytest.raises(InputError, match=next(iter(settings))) as raised:
         entry(**settings)
     assert SECRET not in str(raised.value)
+
+
+def test_fields_that_only_look_like_keys_pass():
+    extra = {
+        "prompt_cache_key": SECRET,
+        "checkpoint": "hf_llama_finetune_v2",
+        "schema": {"password": {"type": "string"}},
+    }
+    address = "https://lab.openai.azure.com/openai/deployments/gpt-4o-2024-08-06-longcontext"
+    stored = entry(extra=extra, base_url=address).model_dump()
+    assert (stored["extra"], stored["base_url"]) == (extra, address)
 
 
 @pytest.mark.parametrize(

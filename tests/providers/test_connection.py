@@ -83,7 +83,17 @@ def test_half_a_stream_is_no_reply_and_may_have_been_billed(server, format, faul
     server.script = script
     failure = outcome(server.agent(format, stream=True, timeout=0.3 if fault == "silence" else 60))
     assert (failure.action, failure.cost) == (Action.RETRY, None)
-    assert fault != "silence" or "may bill" in failure.message
+    assert fault == "error" or "bill" in failure.message
+
+
+def test_a_stream_that_breaks_after_its_last_word_is_a_reply(server):
+    async def script(call):
+        response = await call.stream([b"".join(streams.events(call.api, call.payload(TEXT))[:-1])], pause=0.2)
+        call.reset()
+        return response
+
+    server.script = script
+    assert ask(server.agent(stream=True)).text == TEXT
 
 
 def test_blank_lines_are_silence(server):
@@ -134,7 +144,7 @@ def test_a_failed_continuation_buys_only_the_rest(server):
 
     answering(server, script)
     failure, reply = in_turn(server.agent("gemini", price={"input": 0, "output": 1e6}))
-    assert (failure.action, reply.text, reply.cost, len(server.calls)) == (Action.RETRY, "75", 2, 3)
+    assert (failure.cost, reply.cost, reply.text, len(server.calls)) == (1, 1, "75", 3)
     assert ask(server.agent("gemini", max_tokens=1)).outcome == "truncated"
 
 

@@ -73,3 +73,23 @@ def test_a_server_that_is_not_running_is_named(runs, no_back_off):
     with Server() as server:
         runs.configure(server.agent())
     assert "that the server is running" in runs.batch().stops["compatible"]
+
+
+@pytest.mark.parametrize("token", [KEY, "0b7c52e9d1a44f6e9c3d8a1f5e7b2c90"])
+def test_a_key_in_the_path_is_sent_and_reaches_no_file(runs, server, token, caplog):
+    async def script(call):
+        assert call.request.path == f"/{token}/v1/chat/completions"
+        return call.reply() if call.number < 9 else call.error("unknown_model", message=call.request.path)
+
+    server.script = script
+    stops = runs.configure(server.agent(base_url=f"{server.url}/{token}/v1")).batch().stops
+    stored = b"".join(file.read_bytes() for file in runs.out.rglob("*") if file.is_file())
+    assert "/[key]/v1" in stops["compatible"] and token not in stored.decode(errors="replace") + caplog.text
+
+
+def test_the_agents_own_key_is_refused_wherever_it_stands(runs, server, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", "plain-words")
+    for place in ({"base_url": f"{server.url}/plain-words/v1"}, {"extra": {"note": ["plain-words"]}}):
+        with pytest.raises(causalrun.InputError, match="holds the key in TEST_KEY") as raised:
+            runs.configure(server.agent(api_key_env="TEST_KEY", **place)).batch()
+        assert "plain-words" not in str(raised.value)

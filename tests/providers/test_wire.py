@@ -282,12 +282,12 @@ def test_logprobs_are_those_of_the_answer_and_stay_small(server, format, batch):
     )
     assert (reply.text, reply.logprobs) == ("No", [("No", [("No", -0.1), ("Yes", -2.4)])])
 
-    words = [" so"] * 500 + [" No", "."]
+    words = [" so"] * 250 + [" no"] + [" so"] * 250 + ["."]
     reply = result(
         server, format, batch, lambda call: call.reply("".join(words), logprobs=sure(*words)), logprobs=True
     )
     assert "".join(token for token, _ in reply.logprobs) == reply.text
-    assert len(reply.logprobs) == 10 and reply.logprobs[-2] == (" No", [(" No", -0.0001), ("~", -9.5)])
+    assert len(reply.logprobs) == 12 and reply.logprobs[5] == (" no", [(" no", -0.0001), ("~", -9.5)])
 
     missing = result(server, format, batch, lambda call: call.reply("No"), logprobs=True)
     assert missing.action is Action.STOP and "logprobs" in missing.remedy

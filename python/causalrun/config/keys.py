@@ -6,7 +6,6 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from causalrun.core.errors import InputError
-from causalrun.providers.secrets import key_problem as key_problem
 
 
 def read_variables(config_folder: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from causalrun.providers.agents import Agent
 from causalrun.providers.base import Problem, Provider
 from causalrun.providers.identities import canonical, redacted
 from causalrun.providers.plugin import plugin_provider
-from causalrun.providers.simulated import Reasoner, Simulation
+from causalrun.providers.simulated import Reasoner, Simulated
 
 __all__ = ["BUILT_IN", "Provider", "build_provider", "canonical", "check_agent", "redacted"]
 
@@ -17,14 +17,14 @@ BUILT_IN = {
     "anthropic": "causalrun.providers.anthropic.messages:Anthropic",
     "gemini": "causalrun.providers.gemini.content:Gemini",
     "openai-compatible": "causalrun.providers.openai.compatible:Compatible",
-    "simulated": "causalrun.providers.simulated:Simulation",
+    "simulated": "causalrun.providers.simulated:Simulated",
 }
 
 
 def build_provider(agent: Agent, variables: Mapping[str, str], reasoner: Reasoner | None = None) -> Provider:
     """The agent's provider. `variables` is the environment, and `reasoner` answers for a simulated agent."""
     if agent.simulated:
-        return Simulation(agent, variables, reasoner)
+        return Simulated(agent, variables, reasoner)
     found = plugins.find("providers", agent.provider)
     if agent.provider not in BUILT_IN:
         return plugin_provider(found, agent, variables)
@@ -42,20 +42,3 @@ def check_agent(agent: Agent, variables: Mapping[str, str], *, need_key: bool = 
     yield from provider.problems()
     if need_key:
         yield from provider.access_problems()
-
-
-# The earlier interface, until its callers have moved.
-def make_provider(agent: Agent, key: str | None) -> Provider:
-    return build_provider(agent, {key_variable(agent) or "": key} if key else {})
-
-
-def key_variable(agent: Agent) -> str | None:
-    return build_provider(agent, {}).key_variable if agent.provider in plugins.names("providers") else None
-
-
-def problems(agent: Agent) -> Iterator[Problem]:
-    return check_agent(agent, {}, need_key=False)
-
-
-def cautions(agent: Agent) -> Iterator[str]:
-    return iter(())

@@ -179,13 +179,6 @@ class Provider(ABC):
         """What a call counts against each limit. `cached` is the part of its input read from a cache."""
         return {"requests": 1, "tokens": input + output, "input_tokens": input, "output_tokens": output}
 
-    # The earlier interface, until its callers have moved.
-    def metered_output(self, output: float) -> float:
-        return self.metered(0, output)["tokens"]
-
-    def hide_key_in(self, reply: Reply) -> Reply:
-        return reply
-
     def caches(self, item: Item) -> bool:
         """Whether the item's shared prefix is long enough to be cached, so that one should go first."""
         return False

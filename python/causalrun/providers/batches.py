@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Container
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -86,7 +85,3 @@ class Batches(ABC):
         if not (text := as_text(payload.get(field))):
             raise self.provider.no_reply(payload)
         return text
-
-
-# The earlier name of this module, until its callers have moved.
-sys.modules[f"{__name__}.base"] = sys.modules[__name__]

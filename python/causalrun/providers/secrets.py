@@ -13,14 +13,17 @@ _NAME = re.compile(
     r"(api|access|subscription|auth|private)[-_]?(key|token)|authorization|secret|password|credential|cookie",
     re.I,
 )
-_KNOWN_KEY = re.compile(r"(Bearer |Basic |sk[-_]|gsk_|xai-|hf_|pplx-|AIza|eyJ)[\w.+/=-]{12,}")
+_INNOCENT_NAME = re.compile(r"cache|idempot|(eos|bos|pad|stop)_", re.I)
+_KNOWN_KEY = re.compile(
+    r"(Bearer |sk-|AIza|eyJ)[\w.+/=-]{12,}|(Basic |g?sk_|xai-|hf_|pplx-)[A-Za-z\d+/=]{20,}"
+)
 # Names, such as a deployment's, are short words and dates. A token is one long run, or a UUID.
 _OPAQUE = re.compile(r"(?=[a-z]*\d)[a-z\d]{16}|[a-z]{24}|[\da-f]{8}(-[\da-f]{4}){3}|secret", re.I)
 _PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_NAME.search(name) or re.search(r"(^|[-_])(key|token|auth)$", name, re.I))
+    return bool(_NAME.search(name) or re.search(r"(key|token|auth)$", name, re.I))
 
 
 def secret_field(value: Any, name: str = "") -> str | None:
@@ -35,8 +38,8 @@ def secret_field(value: Any, name: str = "") -> str | None:
 def _is_secret(name: str, value: object) -> bool:
     if not isinstance(value, str):
         return False
-    # Such names as `prompt_cache_key` and `eos_token` are innocent, but these alone are not.
-    named = _NAME.search(name) or (name.lower() in ("key", "token", "auth") and len(value) >= 2 * SHORTEST)
+    likely = is_secret_name(name) and not _INNOCENT_NAME.search(name) and len(value) >= 2 * SHORTEST
+    named = likely or _NAME.search(name)
     return bool(named or _KNOWN_KEY.fullmatch(value) or _PASSWORD_IN_ADDRESS.search(value))
 
 

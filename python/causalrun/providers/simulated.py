@@ -25,7 +25,7 @@ class Reasoner(Protocol):
     def model_dump(self, *, mode: str) -> dict[str, Any]: ...
 
 
-class Simulation(Provider):
+class Simulated(Provider):
     honours = frozenset({"parameters", "temperature", "max_tokens", "logprobs", "constrain"})
     paid = False
 
@@ -88,18 +88,3 @@ def _split(text: str, options: tuple[str, ...]) -> tuple[str, str, str]:
 
 def _tokens(text: str) -> int:
     return -(-len(text) // CHARACTERS_PER_TOKEN)
-
-
-# The earlier interface, until its callers have moved.
-def problems(agent: Agent) -> Any:
-    return Simulation(agent, {}).problems()
-
-
-class Simulated:
-    def __init__(self, agent: Agent, answer: Any, fingerprint: str) -> None:
-        self.answer = answer
-        self._provider = Simulation(agent, {}, self)  # type: ignore[arg-type]
-        self._provider._fingerprint = fingerprint
-
-    async def ask(self, item: Item, repeat: int) -> Reply:
-        return await self._provider.ask(Request(item, "", repeat))

@@ -115,7 +115,7 @@ class Anthropic(Remote):
         schema = answer_schema(options) | {"properties": {"answer": {"enum": list(options)}}}
         return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
-    async def assemble(self, events: AsyncIterator[Json]) -> Json:
+    async def assemble(self, events: AsyncIterator[Json]) -> Json | None:
         message: Json = {}
         usage: Json = {}
         text, thinking = [], []
@@ -133,7 +133,7 @@ class Anthropic(Remote):
             {"type": "thinking", "thinking": "".join(thinking)},
             {"type": "text", "text": "".join(text)},
         ]
-        return message | {"content": content, "usage": usage}
+        return message | {"content": content, "usage": usage} if message.get("stop_reason") else None
 
     def read(self, payload: Json) -> Reply:
         content, stop = payload.get("content"), as_text(payload.get("stop_reason"))

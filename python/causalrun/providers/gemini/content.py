@@ -113,6 +113,10 @@ class Gemini(Remote):
             except Failure as failure:
                 if reply and failure.action in (Action.RETRY, Action.THROTTLE):
                     self._paused[call] = reply, token
+                    if (
+                        failure.cost == 0
+                    ):  # What has been bought is charged now, in case the rest never comes.
+                        failure.cost, reply.cost = self.cost(reply), 0 if self.tariff else None
                 elif reply:
                     failure.cost, failure.reply = self.cost(reply), self.hide_in(reply)
                 raise
@@ -139,7 +143,7 @@ class Gemini(Remote):
                     rest.usage[name] = earlier + (rest.usage[name] or 0)
         return rest
 
-    async def assemble(self, events: AsyncIterator[Json]) -> Json:
+    async def assemble(self, events: AsyncIterator[Json]) -> Json | None:
         whole: Json = {}
         candidate: Json = {}
         parts: list[Json] = []
@@ -152,7 +156,8 @@ class Gemini(Remote):
                 for name, found in tokens.items():
                     found += as_objects(as_object(piece.get("logprobsResult")).get(name))
         joined = candidate | {"content": {"parts": parts}, "logprobsResult": tokens}
-        return whole | {"candidates": [joined] if candidate else []}
+        ended = candidate.get("finishReason") or as_object(whole.get("promptFeedback")).get("blockReason")
+        return whole | {"candidates": [joined]} if ended else None
 
     def read(self, payload: Json) -> Reply:
         candidate = next(iter(as_objects(payload.get("candidates"))), {})

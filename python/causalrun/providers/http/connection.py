@@ -27,8 +27,6 @@ MAX_HEADER_BYTES = 256_000
 CONNECT_SECONDS = 30
 
 _FOR_JOBS = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS, sock_read=180)
-_STREAM_STARTS = b":deir"
-"""A comment, or a field of an event: data, event, id or retry."""
 _BROKEN = (aiohttp.ClientError, OSError)
 
 
@@ -77,7 +75,7 @@ class Connection:
                             chunks += [chunk] if size else []
                             continue
                         deadlines.heard(times)
-                        if not size and chunk.lstrip()[0] in _STREAM_STARTS:
+                        if not size and not chunk.startswith(b"{") and _is_stream(response, chunk):
                             return await self._streamed(chunk, content, lambda: deadlines.heard(times))
                         chunks.append(chunk)
                         if (size := size + len(chunk)) > MAX_REPLY_BYTES:
@@ -87,17 +85,16 @@ class Connection:
         return parse_json(b"".join(chunks))
 
     async def _streamed(self, start: bytes, content: aiohttp.StreamReader, heard: Callable[[], None]) -> Json:
-        """Server-sent events. They are known by their first field, since gateways mislabel them."""
-
         async def chunks() -> AsyncGenerator[bytes, None]:
             yield start
             size = 0
-            async for chunk in content.iter_any():
-                if not chunk.isspace():
-                    heard()
-                if (size := size + len(chunk)) > MAX_STREAM_BYTES:
-                    raise _too_large(MAX_STREAM_BYTES)
-                yield chunk
+            with suppress(aiohttp.ClientPayloadError):  # The reply may be whole all the same.
+                async for chunk in content.iter_any():
+                    if not chunk.isspace():
+                        heard()
+                    if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+                        raise _too_large(MAX_STREAM_BYTES)
+                    yield chunk
 
         async def events() -> AsyncGenerator[Json, None]:
             data: list[bytes] = []
@@ -113,7 +110,10 @@ class Connection:
 
         self.streamed = True
         async with aclosing(events()) as stream:
-            return await self._provider.assemble(stream)
+            payload = await self._provider.assemble(stream)
+        if payload is None:
+            raise Failure(Action.RETRY, "the stream broke off, and the call may have been billed")
+        return payload
 
     async def get(self, url: str) -> Json:
         return await self._json("GET", url)
@@ -177,6 +177,13 @@ class Connection:
             message = f"the server was silent for {seconds:g} s, and may bill the call all the same"
             return Failure(Action.RETRY, message, remedy="Raise `timeout`.")
         return Failure(Action.RETRY, f"the connection broke, and the call may have been billed: {detail}")
+
+
+def _is_stream(response: aiohttp.ClientResponse, start: bytes) -> bool:
+    """Whether these are server-sent events, which a gateway may label as anything."""
+    return response.content_type == "text/event-stream" or start.lstrip().startswith(
+        (b"data:", b"event:", b":")
+    )
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:

@@ -90,7 +90,7 @@ class Reading(Provider):
             ):
                 reply.outcome = "complete"
         if reply.logprobs:
-            reply.logprobs = replies.compact(reply.logprobs, reply.text)
+            reply.logprobs = replies.compact(reply.logprobs, reply.text, request.options if request else ())
         if reply.outcome == "complete" and (not reply.text or reply.text.isspace()):
             raise self.unfit(reply, Action.RETRY, "the reply is empty")
         if objection := self.objection(reply, request):

@@ -102,8 +102,8 @@ class Remote(Reading):
         """The fields that limit a reply to the options."""
 
     @abstractmethod
-    async def assemble(self, events: AsyncIterator[Json]) -> Json:
-        """The response that a stream's events add up to."""
+    async def assemble(self, events: AsyncIterator[Json]) -> Json | None:
+        """The response that a stream's events add up to, or None if it broke off."""
 
     def body(self, request: Request) -> Json:
         """The same for a live call and in a batch job."""

@@ -12,8 +12,9 @@ from causalrun.providers.http.values import as_number, as_object, as_objects, as
 
 TOP_LOGPROBS = 20
 """The most that the APIs give."""
-WORDS_WITH_ALTERNATIVES = 4
-"""At each end of a reply, where its answer is. Alternatives for every token would be 100 times its size."""
+WITH_ALTERNATIVES = 4
+"""How many of a reply's first and last words keep them, and of its first and last mentions of an option.
+Keeping those of every token would make a reply 100 times its size."""
 _NEGLIGIBLE = -14.0
 """A log-probability below one in a million."""
 
@@ -29,6 +30,7 @@ OUTCOMES = {reason: outcome for outcome, reasons in _REASONS.items() for reason 
 INTERRUPTED = {"error", "abort", "insufficient_system_resource", "network_error"}
 
 _VENDORS_MODEL = re.compile(r"(gpt|claude|gemini)-|o\d")
+_DATE = re.compile(r"-(\d{3}|\d\d-\d\d)")
 _VERSION = re.compile(r"(-(\d{4}-\d\d-\d\d|\d{8}|\d\d-\d{4}|\d\d-\d\d|\d{3,4}|0|preview|exp))+$")
 
 
@@ -41,13 +43,10 @@ def is_version(served: str, asked: str) -> bool:
     served, asked = (name.lower().removeprefix("models/") for name in (served, asked))
     if served == asked or asked.endswith("-latest"):
         return True
-    pinned = all(
-        re.search(r"\d{3}|\d\d-\d\d", version[0]) if (version := _VERSION.search(name)) else None
-        for name in (served, asked)
-    )
+    both_dated = _DATE.search(served) and _DATE.search(asked)
     # OpenAI's bare version numbers stand for its Sol models.
     stem = _VERSION.sub("", asked)
-    return not pinned and _VERSION.sub("", served) in (stem, f"{stem}-sol")
+    return not both_dated and _VERSION.sub("", served) in (stem, f"{stem}-sol")
 
 
 def answer_schema(options: Iterable[str]) -> Json:
@@ -84,8 +83,8 @@ def token_choice(chosen: Json, likeliest: object, field: str) -> TokenChoice:
     ]
 
 
-def compact(tokens: list[TokenChoice], text: str) -> list[TokenChoice]:
-    """The tokens of `text` without any thinking or JSON around it. Those in its middle are joined as one."""
+def compact(tokens: list[TokenChoice], text: str, options: tuple[str, ...]) -> list[TokenChoice]:
+    """The tokens of `text`, without thinking or JSON around it. Those without alternatives are joined."""
     start = "".join(token for token, _ in tokens).rfind(text) if text else -1
     if start >= 0:
         inside, place = [], 0
@@ -95,7 +94,11 @@ def compact(tokens: list[TokenChoice], text: str) -> list[TokenChoice]:
             place += len(entry[0])
         tokens = inside
     words = [place for place, (token, _) in enumerate(tokens) if any(map(str.isalnum, token))]
-    ends = {0, *words[:WORDS_WITH_ALTERNATIVES], *words[-WORDS_WITH_ALTERNATIVES:]}
+    answers = {"yes", "no", *map(str.lower, options)}
+    named = [place for place in words if tokens[place][0].strip(" \n*\"'()").lower() in answers]
+    ends = {
+        place for found in (words, named) for place in found[:WITH_ALTERNATIVES] + found[-WITH_ALTERNATIVES:]
+    }
     kept: list[TokenChoice] = []
     for whole, places in groupby(range(len(tokens)), ends.__contains__):
         run = [tokens[place] for place in places]

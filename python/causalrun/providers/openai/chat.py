@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, ClassVar
 
 from causalrun.core.calls import Reply, Request
-from causalrun.providers.base import Action, Failure, Json, Problem, conversation
+from causalrun.providers.base import Action, Json, Problem, conversation
 from causalrun.providers.http.replies import INTERRUPTED, OUTCOMES, TOP_LOGPROBS
 from causalrun.providers.http.values import as_object, as_objects, as_text, given
 from causalrun.providers.openai import servers
@@ -51,7 +51,7 @@ class Chat(OpenAI):
     def constraint(self, options: tuple[str, ...]) -> Json:
         return {"response_format": {"type": "json_schema", "json_schema": json_schema(options)}}
 
-    async def assemble(self, events: AsyncIterator[Json]) -> Json:
+    async def assemble(self, events: AsyncIterator[Json]) -> Json | None:
         whole: Json = {}
         ending: Json = {}
         text, thinking, refusal, tokens = [], [], [], []
@@ -65,7 +65,7 @@ class Chat(OpenAI):
                 tokens += as_objects(as_object(choice.get("logprobs")).get("content"))
                 ending |= {name: choice[name] for name in ("finish_reason", "error") if choice.get(name)}
         if not (ending or whole.get("done")):
-            raise Failure(Action.RETRY, "the stream broke off, and the call may have been billed")
+            return None
         message = {"content": "".join(text), "reasoning": "".join(thinking), "refusal": "".join(refusal)}
         return whole | {"choices": [{"message": message, "logprobs": {"content": tokens}, **ending}]}
 

@@ -48,7 +48,7 @@ class Responses(OpenAI):
     def constraint(self, options: tuple[str, ...]) -> Json:
         return {"text": {"format": {"type": "json_schema", **json_schema(options)}}}
 
-    async def assemble(self, events: AsyncIterator[Json]) -> Json:
+    async def assemble(self, events: AsyncIterator[Json]) -> Json | None:
         """The last event holds the whole response, though some gateways leave its output out."""
         response: Json = {}
         output = []
@@ -56,6 +56,8 @@ class Responses(OpenAI):
             if event.get("type") == "response.output_item.done":
                 output.append(event.get("item"))
             response = as_object(event.get("response")) or response
+        if response.get("status") in (None, "queued", "in_progress"):
+            return None
         return response | {"output": response.get("output") or output}
 
     def read(self, payload: Json) -> Reply:
