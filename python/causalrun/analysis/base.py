@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from pydantic import Field
 
@@ -52,9 +53,22 @@ class Context(Generic[OptionsT]):
     """Told the steps done and the steps in all, during long work."""
     codebook: Codebook = field(default_factory=Codebook)
 
+    @property
+    def as_published(self) -> bool:
+        """Whether the source paper's own tests are wanted, in a study that has that option."""
+        return bool(getattr(self.options, "as_published", False))
+
     def cell(self, *own: str) -> list[str]:
         """The columns that set a cell apart: those given, and then every other factor."""
         return list(dict.fromkeys([*own, *self.codebook.factors]))
+
+
+class Measure(NamedTuple):
+    """What a sentence calls a measure, and the values that it can take."""
+
+    title: str
+    low: float = -inf
+    high: float = inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,14 +81,27 @@ class Analysis:
         Gives polars frames by file name. Judgments may have any status: too few answers give nulls, never
         an error.
     units : function of (judgments, context)
-        Gives each headline measure as a mean of independent units, with the columns `agent`, `cell` (text),
-        `measure`, `unit` (text) and `value`, and the study's own factors. Contrasts between levels and
-        comparisons of runs are computed from it.
+        Gives each headline measure as a mean of independent units, with the columns `agent`, `cell` (a
+        label), `measure`, `unit` (text) and `value`, and a column for whatever else sets a cell apart.
+        Contrasts between levels and comparisons of runs are computed from it, and pair the units that
+        have the same name. An optional column `story` groups units, for intervals that hold for new stories.
     report : function of (frames, judgments, context)
         Gives its part of the report. The first analysis gives the title and the summary.
     knows_factors : bool
         False, the default, means that the functions need not know of the user's factors or of turns:
         they are called once for each combination of levels, and the results are joined.
+        The levels of a sampled factor always arrive together, like repeats.
+    measures : dict of Measure
+        The measures of `units`, in the order in which the report speaks of them.
+    question : list of str
+        The columns that name one prompt at every level of the study's own factors.
+    apart : list of str
+        The columns that a contrast never averages over.
+    profiles : function of (judgments, context)
+        Gives a row for each answer, with the columns of `units` but `task` in place of `measure`, and with
+        `variant`, the version of the story. Domains, agents and runs are then compared on all tasks at once.
+    spread : list of str
+        The measures whose variation over an agent's cells gives the table `robustness`.
 
     Examples
     --------
@@ -90,15 +117,20 @@ class Analysis:
     units: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
     report: Callable[[Frames, pl.DataFrame, Context[Any]], Report] | None = None
     knows_factors: bool = False
+    measures: Mapping[str, Measure] = field(default_factory=dict)
+    question: Sequence[str] = ("item",)
+    apart: Sequence[str] = ()
+    profiles: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
+    spread: Sequence[str] = ()
 
     @classmethod
-    def in_package(cls, package: str, *, knows_factors: bool = False) -> Analysis:
+    def in_package(cls, package: str, **others: Any) -> Analysis:
         """From `analyze` and `units` in a package's `analysis.py`, and `build` in its `report.py`."""
         return cls(
             tables=deferred(f"{package}.analysis:analyze"),
             units=deferred(f"{package}.analysis:units"),
             report=deferred(f"{package}.report:build"),
-            knows_factors=knows_factors,
+            **others,
         )
 
 

@@ -48,14 +48,14 @@ def mean_test(values: pl.DataFrame, keys: list[str], column: str, name: str) -> 
     )
 
 
-def welch_test(name: str, variance: pl.Expr, unsteadiness: pl.Expr) -> list[pl.Expr]:
+def welch_test(name: str, variance: pl.Expr, satterthwaite: pl.Expr) -> list[pl.Expr]:
     """The 95% interval of the column `name`, a weighted sum of independent means, and its `t`, `df` and `p`.
 
-    Each mean has a part, its weight² × variance ÷ count. `variance` sums the parts, and `unsteadiness` sums
+    Each mean has a part, its weight² × variance ÷ count. `variance` sums the parts, and `satterthwaite` sums
     part² ÷ (count − 1). With no variance the interval is a point and there is no test.
     """
     estimate, error = pl.col(name), variance.sqrt()
-    freedom = pl.when(variance > 0).then(variance**2 / unsteadiness)
+    freedom = pl.when(variance > 0).then(variance**2 / satterthwaite)
     t = pl.when(variance > 0).then(estimate / error)
     half = t_critical(freedom.fill_null(1)) * error
     bounds = [(estimate - half).alias(f"{name}_lo"), (estimate + half).alias(f"{name}_hi")]
@@ -67,6 +67,13 @@ def benjamini_hochberg(p: pl.Expr) -> pl.Expr:
     scaled = p * p.count() / p.rank("max")
     running = scaled.sort_by(p, descending=True, nulls_last=True).cum_min()
     return running.gather(p.rank("ordinal", descending=True) - 1).clip(upper_bound=1)
+
+
+def holm(p: pl.Expr) -> pl.Expr:
+    """P-values adjusted for the chance of any false alarm. Nulls stay null and do not count."""
+    rank = p.rank("ordinal")
+    running = (p * (p.count() + 1 - rank)).sort_by(p, nulls_last=True, maintain_order=True).cum_max()
+    return running.gather(rank - 1).clip(upper_bound=1)
 
 
 def _rowwise(function: Callable[[float, float], float], *arguments: pl.Expr | float) -> pl.Expr:
