@@ -6,9 +6,12 @@ import click
 from causalrun.core.errors import InputError, suggest
 from causalrun.core.labels import printable
 
+ROLLOUTS = 2000
+STEPS = 50
+
 
 @click.command("meta")
-@click.argument("source", metavar="EXAMPLE|TABLE")
+@click.argument("source", metavar="EXAMPLE|TABLE|FILE.py")
 @click.option("--out", type=click.Path(path_type=Path), help="[default: runs/meta-NAME]")
 @click.option(
     "--state",
@@ -20,24 +23,39 @@ from causalrun.core.labels import printable
 @click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For simulation and intervals."
 )
-def command(source: str, out: Path | None, columns: tuple[str, ...], seed: int) -> None:
+@click.option("--rollouts", type=click.IntRange(min=1), help=f"For FILE.py.  [default: {ROLLOUTS}]")
+@click.option("--steps", type=click.IntRange(min=2), help=f"For FILE.py.  [default: {STEPS}]")
+def command(
+    source: str,
+    out: Path | None,
+    columns: tuple[str, ...],
+    seed: int,
+    rollouts: int | None,
+    steps: int | None,
+) -> None:
     """Analyse a system whose causal links switch.
 
     EXAMPLE is stress, follower, locks, tag, medication or judge. TABLE holds observed trajectories, with
-    the columns t and state, and rollout and strategy if there are several.
+    the columns t and state, and rollout and strategy if there are several. FILE.py defines models of
+    your own, each of which is simulated as a strategy.
     """
     from causalrun.cli.terminal import show
     from causalrun.metacausal import examples, lmcd_by_strategy, report
-    from causalrun.metacausal.case import Case
+    from causalrun.metacausal.case import Case, simulated_case
 
     path = Path(source)
     out = out or Path("runs", f"meta-{path.stem}")
-    if source.lower() in examples.NAMES:
-        if columns:
-            raise InputError(
-                f'--state names a column of a table, but "{source}" is an example. Leave it out.'
-            )
+    is_example, is_code = source.lower() in examples.NAMES, path.suffix.lower() == ".py"
+    if columns and (is_example or is_code):
+        raise InputError(f'--state names a column of a table, but "{source}" is none. Leave it out.')
+    if (rollouts or steps) and not is_code:
+        raise InputError(
+            f'--rollouts and --steps are for a Python file, but "{source}" is none. Leave them out.'
+        )
+    if is_example:
         case = import_module(f"{examples.__name__}.{source.lower()}").case(seed)
+    elif is_code:
+        case = simulated_case(path, rollouts or ROLLOUTS, steps or STEPS, seed)
     elif not path.is_file():
         raise InputError(f"{source}: neither a file nor an example. {suggest(source, examples.NAMES)}")
     else:

@@ -125,20 +125,25 @@ def _is(kind: Kind, plugin: object) -> bool:
 
 
 def _run(path: Path) -> None:
+    run_file(path)
+    if not any(_registered.values()):
+        raise InputError(f"{path}: adds nothing. Pass each plugin in it to `causalrun.register`.")
+
+
+def run_file(path: Path) -> dict[str, Any]:
+    """The names that a user's Python file defines. Its errors come as InputError, with their line."""
     name = f"causalrun_plugin_{sha256(bytes(path.resolve())).hexdigest()[:8]}"
     spec = spec_from_file_location(name, path) if path.is_file() else None
     if spec is None or spec.loader is None:
         raise InputError(f"{path}: no such Python file. Check the path, which ends in .py.")
-    before = [dict(plugins) for plugins in _registered.values()]
     sys.modules[name] = module_from_spec(spec)
     try:
         spec.loader.exec_module(sys.modules[name])
     except Exception as error:
         lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == spec.origin]
         place = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the plugin.") from error
-    if not any(before) and not any(_registered.values()):
-        raise InputError(f"{path}: adds nothing. Pass each plugin in it to `causalrun.register`.")
+        raise InputError(f"{place}: {type(error).__name__}: {error}. Correct that file.") from error
+    return vars(sys.modules[name])
 
 
 def _built_in(kind: Kind) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,20 +64,26 @@ def meta_variables(
 def attribute(
     model: Model, values: Values, target: str, *, grid: Mapping[str, ArrayLike] | None = None
 ) -> Attribution:
-    """The classical causes and the meta-causes of `target` in one process state."""
+    """The classical causes and the meta-causes of `target` in one process state.
+
+    An edge that the model's `identify` does not list is followed where it is present.
+    """
     model.require([target], "The target")
-    states = set(model.states(values))
-    if len(states) != 1:
-        raise InputError(f"The values are in {len(states)} meta-causal states. Give a single sample.")
-    active = [edge for edge, _ in states.pop().active]
-    reached = {target}
-    while parents := {cause for cause, effect in active if effect in reached} - reached:
-        reached |= parents
-    edges = [edge for edge in active if edge[1] in reached]
+    model = _with_every_edge(model)
+    arrays, size = gather(values, model.names)
+    edges: list[Edge] = []
+    reached = [target]
+    for effect in reached:
+        for edge in (edge for edge in model.edges if edge[1] == effect):
+            if len(types := np.unique(model.typers[edge](arrays, size))) != 1:
+                raise InputError(f"The values are in {len(types)} meta-causal states. Give a single sample.")
+            if types[0]:
+                edges.append(edge)
+                reached += [edge[0]] if edge[0] not in reached else []
     causes = tuple(name for name in model.nodes if name in reached and name != target)
     driven = {effect for cause, effect in edges if cause != effect}
     roots = tuple(name for name in causes if name not in driven)
-    return Attribution(causes, roots, meta_variables(model, grid=grid, edges=edges))
+    return Attribution(causes, roots, meta_variables(model, grid=grid, edges=sorted(edges)))
 
 
 def direct_effect(
@@ -91,6 +97,16 @@ def direct_effect(
     arrays, size = gather(values, model.names)
     low, high = (model.do(**{cause: value}).solve(arrays, size)[effect] for value in between)
     return float(np.mean(high - low))
+
+
+def _with_every_edge(model: Model) -> Model:
+    """A rule for a cause also stands for its value of the step before."""
+    if isinstance(model.identify, str):
+        return model
+    listed = {(cause.removesuffix(LAG), effect) for cause, effect in model.identify}
+    edges = replace(model, identify="presence").edges
+    others = [(cause, effect) for cause, effect in edges if (cause.removesuffix(LAG), effect) not in listed]
+    return replace(model, identify={**model.identify, **dict.fromkeys(others, "presence")})
 
 
 def _axes(model: Model, grid: Mapping[str, ArrayLike], names: set[str]) -> dict[str, Array]:

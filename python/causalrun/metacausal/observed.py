@@ -42,7 +42,8 @@ def lmcd_by_strategy(source: Any, by: Model | str | Sequence[str] = "state") -> 
     else:
         columns = [by] if isinstance(by, str) else list(by)
     keys = [name for name in ("strategy", *_ROLLOUT, *_TIME) if name not in columns]
-    table = read_table(Path(source) if isinstance(source, str) else source, columns, keys)
+    lags = [name + LAG for name in columns] if isinstance(by, Model) else []
+    table = read_table(Path(source) if isinstance(source, str) else source, columns, [*keys, *lags])
     steps = _steps(table, [name for name in keys if name in table.frame.columns])
     states = (
         _identified(table, steps, by, columns)
@@ -156,12 +157,17 @@ def _categories(texts: pl.Series) -> pl.Series:
 def _identified(table: Table, steps: pl.DataFrame, model: Model, columns: list[str]) -> pl.Series:
     """Each step's state under the model's rules. It is unknown where a value that they read is missing."""
     frame = steps.select("t", "follows", rollout=pl.col("rollout") - 1)
-    for name in columns:
+
+    def values(name: str) -> pl.Series:
         cells = table.frame[name]
-        values = (cells.cast(pl.Float64) if cells.dtype == pl.Boolean else table.numbers(name))[steps["row"]]
-        frame = frame.with_columns(
-            values.alias(name), pl.when("follows").then(values.shift()).alias(name + LAG)
-        )
+        return (cells.cast(pl.Float64) if cells.dtype == pl.Boolean else table.numbers(name))[steps["row"]]
+
+    for name in columns:
+        now = values(name)
+        # A column with the value of the step before, as in a simulation, serves the first step too.
+        given = [values(name + LAG)] if name + LAG in table.frame.columns else []
+        before = pl.coalesce(*given, pl.when("follows").then(now.shift()))
+        frame = frame.with_columns(now.alias(name), before.alias(name + LAG))
     reads = sorted({"t", *(name for rule in model.typers.values() for name in rule.reads)})
     known = frame.select(reads).with_row_index(" position").drop_nulls()
     arrays = {name: known[name].to_numpy() for name in reads}
