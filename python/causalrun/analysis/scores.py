@@ -58,8 +58,7 @@ def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     if not measures:
         return pl.DataFrame(schema={"agent": pl.String, "cell": pl.String})
     values = accuracy.mean_units(judgments, keys, measures, _unit(context) or "item")
-    own = [key for key in keys if key in context.codebook.factors]
-    return values.select("agent", *own, "measure", "unit", "value", cell=_label(keys))
+    return values.with_columns(cell=_label(keys))
 
 
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from causalrun.cli import plugin_option
 from causalrun.core.errors import InputError
 
 
@@ -13,6 +14,7 @@ from causalrun.core.errors import InputError
 @click.option(
     "--set", "pairs", multiple=True, metavar="KEY=VALUE", help="An `analysis:` setting, such as scale=1."
 )
+@plugin_option
 def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...]) -> None:
     """Analyse run folders, tables of judgments or published data.
 

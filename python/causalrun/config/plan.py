@@ -1,6 +1,5 @@
 """A config, checked as a whole before anything is sent."""
 
-from collections import namedtuple
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +22,6 @@ from causalrun.design.base import Design
 from causalrun.providers.base import Provider
 from causalrun.studies.base import Study
 
-Member = namedtuple("Member", "agent tariff reasoner key")
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -40,14 +37,6 @@ class Plan:
     """How many items there are."""
     providers: list[Provider] = field(repr=False)
     """One for each agent."""
-
-    @property
-    def members(self) -> Any:
-        """For the runner, until it takes `providers`."""
-        return [
-            Member(found.agent, found.tariff, getattr(found, "reasoner", None), found.key)
-            for found in self.providers
-        ]
 
     def items(self) -> Iterator[Item]:
         return crossing.items(self.design, self.run.seed)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +68,6 @@ class Study:
     published: Callable[[Path, Any], pl.DataFrame | None] | None = None
     imported: Callable[[Path | pl.DataFrame, Any], pl.DataFrame] | None = None
 
-    def __class_getitem__(cls, _: object) -> Any:
-        return cls
-
     def reader(self, codebook: Codebook, options: Options) -> AnswerType:
         return self.answer if isinstance(self.answer, AnswerType) else self.answer(codebook, options)
 
@@ -95,23 +91,3 @@ class Study:
         from causalrun.analysis import common
 
         return common.report(self.name, self.analyses, frames, judgments, context)
-
-    # For the runner, until it takes these from the plan.
-    def items(self, design: Design, seed: int) -> Any:
-        return crossing.items(design, seed)
-
-    @property
-    def facts(self) -> Any:
-        return self.design.facts
-
-    @property
-    def answers(self) -> Any:
-        return self.reader(Codebook(), self.options()).columns
-
-    @cached_property
-    def read(self) -> Any:
-        reader = cache(lambda options: self.reader(Codebook(), self.options.model_validate_json(options)))
-        return lambda text, facts, options: reader(options.model_dump_json()).read(text, facts)
-
-    def read_truncated(self, text: str, facts: Any, options: Any) -> Any:
-        return self.reader(Codebook(), options).read_truncated(text, facts)

@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from causalrun.analysis.base import Context
@@ -30,7 +31,13 @@ def test_the_talks_table(published):
         ("OPT", 4, ALL, 3, 4, 0.8, 0),
     ]:
         assert list(table.filter(agent=agent, shots=shots).select(columns).row(0)) == expected
-    assert set(table["always_yes"]) == {0.75}
+    assert set(table.filter(share_read=1)["always_yes"]) == {0.75}
+
+
+def test_a_no_that_only_denies_a_direct_link_is_left_out(published):
+    unread = analysed(published)["metrics"].filter(pl.col("share_read") < 1)
+    scores = unread.select("agent", "n_unparsed", "accuracy", "accuracy_worst")
+    assert scores.rows() == [("GPT-4", 1, 1, 0.95)] * 5
 
 
 def test_the_counts_for_every_number_of_shots(published):

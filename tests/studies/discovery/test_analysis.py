@@ -1,3 +1,5 @@
+from random import Random
+
 import numpy as np
 import polars as pl
 import pytest
@@ -97,3 +99,15 @@ def test_a_large_graph_is_shown_as_a_matrix():
     (figure,) = report.sections[2].blocks
     assert "Rows are causes" in figure.caption
     assert figure.draw().get_figheight() > 1
+
+
+@pytest.mark.parametrize("steady", [False, True], ids=["slips anew", "slips alike in every wording"])
+def test_intervals_cover_an_agents_usual_scores(steady):
+    questions = judged(lambda facts: True, ["health", "cancer"]).filter(pl.col("synonym").is_null())
+    rows = questions.drop("agent").join(pl.DataFrame({"agent": list(map(str, range(300)))}), how="cross")
+    draws = rows.select("agent", "graph", "cause", "effect", *([] if steady else ["wording"])).rows()
+    slips = pl.Series([Random(repr(draw)).random() < 0.2 for draw in draws])
+    metrics = STUDY.analyze(rows.with_columns(judgment=pl.col("gold") != slips), CONTEXT)["metrics"]
+    for name in ("shd", "precision", "recall", "f1", "sparsity"):
+        covered = pl.mean(name).over("graph").is_between(f"{name}_lo", f"{name}_hi")
+        assert metrics.select(covered.mean()).item() >= 0.93, name

@@ -32,7 +32,8 @@ def judged(chain, other, agent="x", scenario="s", temperature=None):
         "status": str,
         "temperature": float,
     }
-    return conform(pl.DataFrame(rows, schema, orient="row"))
+    family = pl.lit(agent.partition("@")[0])
+    return conform(pl.DataFrame(rows, schema, orient="row").with_columns(family=family))
 
 
 def metrics(*parts, context=CONTEXT):
@@ -91,6 +92,21 @@ def test_what_is_undefined_says_why(chain, other, expected, note):
     for row in rows.select("effect", "effect_lo", "p", "wasserstein", "sorted_height_distance").rows():
         assert row == pytest.approx(expected)
     assert rows["note"].str.contains(note).to_list() == [True, True]
+
+
+def test_a_sweep_is_found_by_the_settings_and_not_by_the_names():
+    parts = [
+        judged([60] * 2, [50] * 2, name, "s", 1).with_columns(family="agent") for name in ("a@t=1", "a@t=2")
+    ]
+    parts += [
+        judged([60] * 2, [50] * 2, f"b@{name}", "s", heat) for heat, name in enumerate(["cold", "warm"])
+    ]
+    sweeps = STUDY.analyze(pl.concat(parts), CONTEXT)["sweeps"].filter(scenario="all")
+    assert sweeps.select("series", "settings").rows() == [
+        ("b", "every temperature"),
+        ("a@t=1", None),
+        ("a@t=2", None),
+    ]
 
 
 def test_a_sweep_pools_the_settings_at_which_every_scenario_was_rated():

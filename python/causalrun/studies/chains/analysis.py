@@ -1,11 +1,13 @@
 """Accuracy overall, by chain length, and by what makes a question hard."""
 
+from math import inf
 from typing import Any
 
 import polars as pl
 
-from causalrun.analysis.accuracy import CORRECT, mean_units, score
+from causalrun.analysis.accuracy import CORRECT, mean_units, score, well_read
 from causalrun.analysis.base import Context, Frames
+from causalrun.analysis.stats import benjamini_hochberg, t_p_value
 from causalrun.core.judgments import ANSWERED
 
 CELL = ["agent", "layout", "shots"]
@@ -43,11 +45,37 @@ def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     frames = {
         "metrics": in_order(score(judgments, CELL).join(hedges, CELL)),
         "lengths": in_order(score(judgments, [*CELL, "length"]), "length"),
+        "queries": in_order(_queries(judgments), "query"),
         "factors": in_order(pl.concat(factors).drop_nulls("level")),
     }
     if (published := judgments.filter(layout="published")).height:
         frames["groups"] = in_order(_groups(published))
     return frames
+
+
+def _queries(judgments: pl.DataFrame) -> pl.DataFrame:
+    """Each kind of query against the others at the same distance, by the Cochran–Mantel–Haenszel test.
+
+    A broken link needs a distance of two or more, so plain accuracies would mistake distance for difficulty.
+    """
+    right, stratum = pl.col("right"), [*CELL, "distance"]
+    items = well_read(judgments, CELL).group_by(*stratum, "query", "item").agg(right=CORRECT.mean())
+    weight = pl.len() * (1 - pl.len() / pl.first("size"))
+    strata = (
+        items.with_columns(
+            size=pl.len().over(stratum), usual=right.mean().over(stratum), spread=right.var().over(stratum)
+        )
+        .group_by(*stratum, "query")
+        .agg(excess=(right - pl.col("usual")).sum(), weight=weight, variance=weight * pl.first("spread"))
+    )
+    sums = (
+        strata.group_by(*CELL, "query")
+        .agg(pl.sum("excess", "weight", "variance"))
+        .filter(pl.col("weight") > 0)
+    )
+    z = pl.when(pl.col("variance") > 1e-12).then(pl.col("excess") / pl.col("variance").sqrt())
+    tests = sums.select(*CELL, "query", difference=pl.col("excess") / pl.col("weight"), p=t_p_value(z, inf))
+    return tests.with_columns(p_adjusted=benjamini_hochberg(pl.col("p")).over("agent"))
 
 
 def _groups(published: pl.DataFrame) -> pl.DataFrame:
@@ -68,5 +96,7 @@ def _groups(published: pl.DataFrame) -> pl.DataFrame:
 
 
 def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
-    values = mean_units(judgments, CELL[1:], {"accuracy": CORRECT})
+    # A puzzle is the same unit with any number of worked examples.
+    puzzles = judgments.with_columns(pl.col("item").str.replace("/[0-9]+-shot$", ""))
+    values = mean_units(puzzles, CELL[1:], {"accuracy": CORRECT})
     return values.with_columns(cell=pl.format("{}, {}-shot", "layout", "shots"))

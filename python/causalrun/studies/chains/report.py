@@ -35,7 +35,11 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Rep
         metrics.select(*cell, "^accuracy(_lo|_hi)?$", "balanced_accuracy", "always_yes"),
         _HEADINGS,
     )
-    sections = [_accuracy(metrics, cell), _lengths(frames["lengths"]), _factors(frames["factors"])]
+    sections = [
+        _accuracy(metrics, cell),
+        _lengths(frames["lengths"]),
+        _factors(frames["factors"], frames["queries"]),
+    ]
     if "groups" in frames:
         sections.append(_groups(frames["groups"], metrics))
     return Report("Causal chains", summary, sections, _methods(context.options.reading))
@@ -119,12 +123,10 @@ def _lengths(lengths: pl.DataFrame) -> Section:
     return Section("Chain length", lead, [curves, grid])
 
 
-def _factors(factors: pl.DataFrame) -> Section:
+def _factors(factors: pl.DataFrame, queries: pl.DataFrame) -> Section:
     title = "What makes a question hard"
-    if (scored := factors.drop_nulls("accuracy")).is_empty():
+    if factors.drop_nulls("accuracy").is_empty():
         return Section(title, _NOTHING)
-    queries = scored.filter(factor="query").group_by("level").agg(pl.col("accuracy").mean())
-    hardest, accuracy = queries.sort("accuracy", "level").row(0)
     grids = [
         plots.heat(
             f"{layout}_factors",
@@ -139,7 +141,16 @@ def _factors(factors: pl.DataFrame) -> Section:
         )
         for (layout,), part in factors.group_by("layout", maintain_order=True)
     ]
-    lead = f"Averaged over agents and prompts, accuracy is lowest on {hardest} queries, at {accuracy:.0%}."
+    harder = queries.filter(pl.col("difference") < 0, pl.col("p_adjusted") < 0.05).sort("difference")
+    lead = "At equal distance between the two variables, no kind of query is clearly harder than the others."
+    if harder.height:
+        row = harder.row(0, named=True)
+        lead = (
+            "At equal distance between the two variables, some kind of query is clearly harder for "
+            f"{harder['agent'].n_unique()} of {factors['agent'].n_unique()} agents. The largest gap is that "
+            f"of {row['agent']}, whose accuracy on {row['query']} queries is {-100 * row['difference']:.0f} "
+            f"points below that on the others ({row['shots']}-shot, {row['layout']} items)."
+        )
     return Section(title, lead, grids)
 
 
@@ -182,5 +193,6 @@ def _methods(reading: str) -> str:
         "abstains is wrong. One that could not be read is left out, as is a failed or pending call, and a "
         "row with under half of its replies read has no score. Intervals are Wilson's over items, with the "
         "repeats of an item averaged first. Those of balanced accuracy join two Wilson intervals by "
-        "Newcombe's method."
+        "Newcombe's method. Kinds of query are compared at equal distance by the Cochran–Mantel–Haenszel "
+        "test, with each agent's tests adjusted together for the false discovery rate."
     )

@@ -6,6 +6,7 @@ import polars as pl
 
 from causalrun.analysis.accuracy import CORRECT, NOTE, READ, SAID_YES, SCORED, SHARE_READ, TALLIES, mean_units
 from causalrun.analysis.base import Context, Frames
+from causalrun.analysis.stats import wilson
 from causalrun.studies.discovery.design import DIRECTED
 from causalrun.studies.discovery.distances import Graph, intervention_distance
 
@@ -39,7 +40,7 @@ def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     graphs = _score(_answers(judgments)).select("agent", "f1", "shd", "wording", unit="graph")
     scores = graphs.unpivot(["shd", "f1"], index=["agent", "wording", "unit"], variable_name="measure")
     accuracies = mean_units(judgments, ["wording"], {"accuracy": CORRECT})
-    return pl.concat([accuracies, scores.drop_nulls()], how="diagonal").rename({"wording": "cell"})
+    return pl.concat([accuracies, scores.drop_nulls()], how="diagonal").with_columns(cell="wording")
 
 
 def _answers(judgments: pl.DataFrame) -> pl.DataFrame:
@@ -132,6 +133,44 @@ def _synonyms(renamed: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _intervals(means: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    """Wilson's 95% intervals, since each measure is a share of some of the pairs.
+
+    A pair counts once, in however many wordings it is asked, because its answers need not be independent.
+    """
+    wordings = pl.col("wording").n_unique()
+    sizes = (
+        edges.drop_nulls("edge")
+        .group_by(GRAPH)
+        .agg(
+            pairs=pl.len() / wordings,
+            predicted=_EDGE.sum() / wordings,
+            true=_GOLD.sum() / wordings,
+            either=(_EDGE | _GOLD).sum() / wordings,
+        )
+        .join(edges.group_by(GRAPH).agg(asked=pl.len() / wordings), GRAPH)
+    )
+
+    def bounds(share: pl.Expr, size: str) -> list[pl.Expr]:
+        return wilson(share * pl.col(size), pl.col(size), "share")[1:]
+
+    # F1 rises with the share of right edges among those that are true or predicted.
+    overlaps = bounds(pl.col("f1") / (2 - pl.col("f1")), "either")
+    intervals = {
+        "shd": [end * pl.col("asked") for end in bounds(pl.col("shd") / pl.col("asked"), "pairs")],
+        "precision": bounds(pl.col("precision"), "predicted"),
+        "recall": bounds(pl.col("recall"), "true"),
+        "f1": [2 * end / (1 + end) for end in overlaps],
+        "sparsity": bounds(pl.col("sparsity"), "pairs"),
+    }
+    ends = (
+        end.alias(name + side)
+        for name, both in intervals.items()
+        for end, side in zip(both, ("_lo", "_hi"), strict=True)
+    )
+    return means.join(sizes, GRAPH).select(*GRAPH, *ends)
+
+
 def _over_wordings(wordings: pl.DataFrame, edges: pl.DataFrame, synonyms: pl.DataFrame) -> pl.DataFrame:
     decisiveness = pl.col("decisiveness")
     means = wordings.group_by(GRAPH, maintain_order=True).agg(
@@ -158,6 +197,6 @@ def _over_wordings(wordings: pl.DataFrame, edges: pl.DataFrame, synonyms: pl.Dat
     renaming = synonyms.group_by(GRAPH).agg(
         synonym_stability=(1 - pl.col("n_changed").sum() / pl.col("n_pairs").sum()).fill_nan(None)
     )
-    for stability in (agreement, renaming):
-        means = means.join(stability, GRAPH, how="left", maintain_order="left")
+    for part in (agreement, renaming, _intervals(means, edges)):
+        means = means.join(part, GRAPH, how="left", maintain_order="left")
     return means.select(pl.exclude("^n_.*$"), SHARE_READ, "n_wordings", "n_acyclic", *TALLIES, NOTE)

@@ -34,7 +34,8 @@ _METHODS = (
     "graph. SID (Peters and Bühlmann, 2015) counts the ordered pairs whose effect the predicted graph "
     "would get wrong, and is undefined for a prediction with a cycle or a pair left out. Sparsity is the "
     "share of pairs without an edge, and decisiveness the share of joined pairs that are joined one way "
-    "only. The true graphs hold direct edges only, so a yes to an indirect cause counts as an extra edge."
+    "only. The true graphs hold direct edges only, so a yes to an indirect cause counts as an extra edge. "
+    "Intervals are Wilson's over the pairs of variables, each of which counts once."
 )
 
 
@@ -72,19 +73,15 @@ def _accuracy(frames: Frames, overall: pl.DataFrame) -> Section:
         panels="agent",
         limits=(0, 1),
     )
-    spreads = (_with_spread(name) for name in ("shd", "sid", "f1", "sparsity", "decisiveness"))
     table = Table(
         "graphs",
-        "Mean ± standard deviation over the scored wordings; for SID, over those that gave no cycle.",
-        metrics.select(*GRAPH, *spreads, "n_wordings", "n_acyclic"),
+        "Means over the scored wordings, with 95% intervals. SID is over the wordings that gave no cycle.",
+        metrics.select(
+            *GRAPH, "^(shd|f1|sparsity)(_lo|_hi)?$", "sid", "decisiveness", "n_wordings", "n_acyclic"
+        ),
         _HEADINGS,
     )
     return Section("Distance from the truth", lead, [describe_unread(metrics), grid, table])
-
-
-def _with_spread(name: str) -> pl.Expr:
-    mean, spread = (pl.col(column).cast(pl.Decimal(scale=2)) for column in (name, f"{name}_sd"))
-    return pl.format("{} ± {}", mean, spread).alias(name)
 
 
 def _stability(frames: Frames) -> Section:

@@ -14,12 +14,11 @@ from causalrun.core.judgments import ANSWERED
 from causalrun.studies.strength import histograms, people
 from causalrun.studies.strength.design import ALL, CONDITIONS
 
-SWEEPS = {"temperature": r"@t=[0-9.e+-]+", "top_p": r"@p=[0-9.e+-]+"}
-"""The part of an agent's name that each swept setting adds."""
+SWEEPS = ("temperature", "top_p")
 PAPER_RANGE = "temperature 1 to 1.9"
 PAPER_MEASURES = ("sorted_height_distance", "kl_divergence", "entropy_difference")
 
-_AGENT = ["agent", "family", "simulated", "temperature", "top_p"]
+_AGENT = ["agent", "family", "simulated", "effort", "temperature", "top_p"]
 _CELL = ["agent", "scenario", "condition"]
 _SIDES = ("chain", "other")
 _TEST = ("effect", "effect_lo", "effect_hi", "t", "df", "p")
@@ -69,7 +68,7 @@ def pool(metrics: pl.DataFrame) -> pl.DataFrame:
     ]
     warm = swept[0].filter(pl.col("temperature").is_between(1, 1.9))
     warm = warm.filter(pl.col("temperature").n_unique().over("series") > 1)
-    fixed = metrics.filter(~pl.col("agent").str.contains("|".join(SWEEPS.values())))
+    fixed = metrics.join(pl.concat(swept), "agent", "anti", maintain_order="left")
     rows = pl.concat(
         [
             *swept,
@@ -84,17 +83,24 @@ def pool(metrics: pl.DataFrame) -> pl.DataFrame:
     known = pl.col("known")
     whole = single.filter(known.all().over(*keys, "agent")).with_columns(scenario=pl.lit(ALL))
     keys.append("scenario")
-    pooled = _average(pl.concat([single.filter(known), whole]), keys).drop("variance", "unsteadiness")
+    pooled = _average(pl.concat([single.filter(known), whole]), keys).drop("variance", "satterthwaite")
     wanted = rows.select(keys).unique(maintain_order=True)
     return wanted.join(pooled, keys, how="left", nulls_equal=True, maintain_order="left")
 
 
 def sweep(metrics: pl.DataFrame, setting: str) -> pl.DataFrame:
     """The rows of agents that sweep `setting`, with `series` naming what each sweep holds fixed."""
-    name = pl.col("agent")
-    return metrics.filter(name.str.contains(SWEEPS[setting])).with_columns(
-        series=name.str.replace(SWEEPS[setting], "")
+    (other,) = set(SWEEPS) - {setting}
+    value = pl.col(setting)
+    rows = metrics.filter(value.is_not_null()).filter(value.n_unique().over("family", "effort", other) > 1)
+    held = {"effort": "@", other: "@t=" if other == "temperature" else "@p="}
+    suffixes = (
+        pl.when(pl.col(name).n_unique().over("family") > 1).then(
+            mark + pl.col(name).cast(pl.String).str.strip_suffix(".0")
+        )
+        for name, mark in held.items()
     )
+    return rows.with_columns(series=pl.concat_str("family", *suffixes, ignore_nulls=True))
 
 
 def published_people() -> pl.DataFrame:
@@ -115,9 +121,16 @@ def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     effect = (rating.filter(in_chain).mean() - rating.filter(~in_chain).mean()).over(cell)
     pull = ((rating - rating.mean()) / (pl.len() - 1).clip(1)).over(*cell, "condition")
     value = effect + pl.when(in_chain).then(pull).otherwise(-pull) * (pl.len().over(cell) - 1)
+    # With a single rating in a condition, nothing shows how much its ratings vary.
+    enough = pl.min_horizontal(in_chain.sum(), (~in_chain).sum()).over(cell) > 1
     return pl.concat(
-        ratings.filter(in_chain | (pl.col("condition") == versus)).select(
+        ratings.filter(in_chain | (pl.col("condition") == versus))
+        .filter(enough)
+        .select(
             "agent",
+            "scenario",
+            versus=pl.lit(versus),
+            story="scenario",
             cell=pl.format("{}, versus {}", "scenario", pl.lit(versus)),
             measure=pl.lit("effect"),
             unit=pl.format("{}/{}", "condition", "repeat"),
@@ -153,15 +166,15 @@ def _contrasts(cells: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return (
         chain.join(other, keys, nulls_equal=True, maintain_order="left_right")
         .with_columns(effect=pl.col("mean_chain") - pl.col("mean_other"), **_uncertainty())
-        .with_columns(welch_test("effect", pl.col("variance"), pl.col("unsteadiness")))
+        .with_columns(welch_test("effect", pl.col("variance"), pl.col("satterthwaite")))
     )
 
 
 def _uncertainty() -> dict[str, pl.Expr]:
-    """What one contrast adds to the two sums of `welch_test`."""
+    """What one contrast adds to the variance, and to the denominator of Satterthwaite's formula."""
     parts = [(pl.col(f"sd_{side}") ** 2 / pl.col(f"n_{side}"), pl.col(f"n_{side}") - 1) for side in _SIDES]
     (chain, chain_freedom), (other, other_freedom) = parts
-    return {"variance": chain + other, "unsteadiness": chain**2 / chain_freedom + other**2 / other_freedom}
+    return {"variance": chain + other, "satterthwaite": chain**2 / chain_freedom + other**2 / other_freedom}
 
 
 def _average(contrasts: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -181,9 +194,9 @@ def _average(contrasts: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
             *map(mean, ("effect", "wasserstein", "mean_chain", "mean_other", *PAPER_MEASURES)),
             pl.col("n_chain", "n_other").sum(),
             mean("variance") / pl.len(),
-            mean("unsteadiness") / pl.len().cast(pl.Float64) ** 3,
+            mean("satterthwaite") / pl.len().cast(pl.Float64) ** 3,
         )
-        .with_columns(welch_test("effect", pl.col("variance"), pl.col("unsteadiness")))
+        .with_columns(welch_test("effect", pl.col("variance"), pl.col("satterthwaite")))
     )
 
 

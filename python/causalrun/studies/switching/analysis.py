@@ -29,7 +29,7 @@ def units(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
         for links in LINKS
     )
     return pl.concat([*accuracies, drops]).with_columns(
-        cell=pl.concat_str("content", "style", separator=", ")
+        cell=pl.concat_str("content", "style", separator=", "), story=pl.col("unit").str.extract("^([^/]+)")
     )
 
 
