@@ -32,6 +32,14 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
     assert read(tmp_path, "name: Müller\r\n".encode(encoding)) == {"name": "Müller"}
 
 
+def test_words_stay_text_where_text_is_meant(tmp_path):
+    extra = "{mode: 'off', guided_choice: [yes, no]}"
+    assert read(tmp_path, f"factors: {{extra: {{no: no}}}}\nagents: [{{name: no, extra: {extra}}}]") == {
+        "factors": {"extra": {"no": "no"}},
+        "agents": [{"name": "no", "extra": {"mode": "off", "guided_choice": ["yes", "no"]}}],
+    }
+
+
 def test_anchors_merge(tmp_path):
     assert read(tmp_path, "a: &a {x: 1, y: 1}\nb: {<<: *a, y: 2}")["b"] == {"x": 1, "y": 2}
 
@@ -40,6 +48,15 @@ def test_anchors_merge(tmp_path):
     ("content", "message"),
     [
         ("a: 1\nb: 2\na: 3", 'line 3: "a" is given twice'),
+        ("a: {min_p: 0,05}", 'line 1: "05" has no value.* decimal with a point'),
+        ("a: { min_p:0.05 }", '"min_p:0.05" has no value'),
+        ("a: {closed: Nothing else, ever}", '"ever" has no value'),
+        (
+            "agents:\n- extra:\n    kwargs: {enable_thinking: no}",
+            "line 3: `enable_thinking: no` .* true or false",
+        ),
+        ("a: &a {think: Off}\nagents: [{extra: {<<: *a}}]", "`think: Off` would be sent as text"),
+        ("agents:\n- extra:\n    min_p: 0,05", "line 3: `min_p: 0,05` .* decimal point"),
         ("a: [1\nb: 2", "line 2"),
         ("a:\n\tb: 1", "line 2: .* not tabs"),
         ("", "key: value"),

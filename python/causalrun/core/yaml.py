@@ -1,7 +1,6 @@
 """Reading a YAML file within stated limits."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,11 @@ _SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+_UNCLEAR = re.compile(r"(?i)yes|no|on|off|[-+]?[0-9]*,[0-9]+")
+
+
+class _Mistake(Exception):
+    """A problem with its remedy, and the node or event where it stands."""
 
 
 class _Loader(SafeLoader):
@@ -54,8 +58,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_yaml(content: bytes, source: Path | str) -> Any:
     try:
-        _check_shape(content)
+        # Depth comes first, from the parser's events, since building a deep tree overflows libyaml's stack.
+        depth = 0
+        for event in yaml.parse(content, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise _Mistake(f"nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", event)
+        _check(yaml.compose(content, _Loader))
         return yaml.load(content, _Loader)
+    except _Mistake as mistake:
+        problem, place = mistake.args
+        raise InputError(f"{source}, line {place.start_mark.line + 1}: {problem}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         tab = b"\t" in b"".join(content.splitlines()[line : line + 1])
@@ -67,41 +80,34 @@ def parse_yaml(content: bytes, source: Path | str) -> Any:
         raise InputError(f"{source}: a value does not fit its `!!` tag. Remove the tag.") from None
 
 
-@dataclass
-class _Block:
-    anchor: str | None
-    values_before: int
-    keys: set[str] | None
-    """None in a list."""
-    children: int = 0
-
-
-def _check_shape(content: bytes) -> None:
-    """Walks the parser's events before anything is built, for the limits and for a key given twice."""
-    values = 0
-    sizes: dict[str | None, int] = {}
-    opened = [_Block(None, 0, None)]
-    for event in yaml.parse(content, _Loader):
-        block = opened[-1]
-        if isinstance(event, yaml.NodeEvent):
-            block.children += 1
-            if block.keys is not None and block.children % 2 and isinstance(event, yaml.ScalarEvent):
-                if event.value in block.keys:
-                    raise _refusal(f'"{event.value}" is given twice', event)
-                block.keys.add(event.value)
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append(
-                _Block(event.anchor, values, set() if isinstance(event, yaml.MappingStartEvent) else None)
+def _check(root: yaml.Node | None) -> None:
+    """Refuses what YAML would accept in silence, with another meaning than its author's."""
+    nodes: list[tuple[Any, tuple[Any, ...]]] = [(root, ())]
+    for node, keys in nodes:
+        if len(nodes) > MAX_VALUES:
+            raise _Mistake(
+                f"more than the limit of {MAX_VALUES:,} values, counting aliases. Use fewer.", node
             )
-            sizes[event.anchor] = MAX_VALUES  # An alias inside its own anchor never ends.
-        elif isinstance(event, yaml.CollectionEndEvent):
-            sizes[block.anchor] = values - opened.pop().values_before
-        values += sizes.get(event.anchor, 0) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) - 1 > MAX_DEPTH:
-            raise _refusal(f"nested deeper than the limit of {MAX_DEPTH} levels", event)
-        if values > MAX_VALUES:
-            raise _refusal(f"more than the limit of {MAX_VALUES:,} values, counting aliases", event)
-
-
-def _refusal(problem: str, at: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=at.start_mark)
+        if isinstance(node, yaml.SequenceNode):
+            nodes += [(item, keys) for item in node.value]
+        seen = set()
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            name = key.value if isinstance(key, yaml.ScalarNode) else "{"
+            plain = value.value if isinstance(value, yaml.ScalarNode) and not value.style else None
+            if name in seen:
+                raise _Mistake(f'"{name}" is given twice. Remove one.', key)
+            if node.flow_style and plain == "":
+                remedy = (
+                    "Write `key: value`, a decimal with a point, and text with commas or braces in quotes."
+                )
+                raise _Mistake(
+                    f'"{name}" has no value. Between braces, a comma starts a new key. {remedy}', key
+                )
+            # Every other setting has a type, but `extra` goes to the provider as it is.
+            if keys[:2] == ("agents", "extra") and plain and _UNCLEAR.fullmatch(plain):
+                remedy = "a decimal point" if "," in plain else "true or false"
+                raise _Mistake(
+                    f"`{name}: {plain}` would be sent as text. Write {remedy}, or put it in quotes.", key
+                )
+            seen.add(name)
+            nodes += [(key, keys), (value, keys if name == "<<" else (*keys, name)[:2])]
