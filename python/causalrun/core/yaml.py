@@ -25,6 +25,12 @@ _SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+_REMEDIES = {
+    b"\t": "Use spaces, not tabs.",
+    "\xa0".encode(): "Replace the no-break spaces with plain ones.",
+    b"```": "Remove the lines with ```.",
+    b"": "Correct the YAML at or just above it.",
+}
 _UNCLEAR = re.compile(r"(?i)yes|no|on|off|[-+]?[0-9]*,[0-9]+")
 
 
@@ -71,8 +77,8 @@ def parse_yaml(content: bytes, source: Path | str) -> Any:
         raise InputError(f"{source}, line {place.start_mark.line + 1}: {problem}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        tab = b"\t" in b"".join(content.splitlines()[line : line + 1])
-        remedy = "Use spaces, not tabs." if tab else "Correct the YAML at or just above it."
+        near = b"".join(content.splitlines()[max(line - 1, 0) : line + 1])
+        remedy = next(remedy for sign, remedy in _REMEDIES.items() if sign in near)
         raise InputError(f"{source}, line {line + 1}: {error.problem}. {remedy}") from None
     except yaml.YAMLError:
         raise InputError(f"{source}: not readable as text. Save it as UTF-8.") from None

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ MAX_BYTES = 500_000_000
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELL = 10_000_000
+BATCH_ROWS = 10_000
 HEADER_WITHIN = 100
 """How many rows are searched for the header."""
 
@@ -31,7 +33,12 @@ SUFFIXES = (*_TEXT, *_WORKBOOKS, *_JSON_LINES, ".parquet")
 
 _QUOTES = 'Write a quote inside quotes as "", or save the table as a workbook.'
 
-codecs.register_error("cp1252", lambda bad: (bad.object[bad.start : bad.end].decode("cp1252"), bad.end))  # type: ignore[attr-defined]
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("cp1252", _as_windows)
 
 
 class Part(NamedTuple):
@@ -45,7 +52,7 @@ class Part(NamedTuple):
 
 
 def parts(source: Any, place: str, wanted: Sequence[str], size: int) -> Iterator[Part]:
-    """The table in parts of up to `size` rows. Its header is the row with most of the `wanted` names."""
+    """The table in parts, where it can be of at most `size` rows. Its header has most `wanted` names."""
     count = 0
     try:
         for part in _load(source, wanted, size) if isinstance(source, Path) else [_whole(_as_polars(source))]:
@@ -132,32 +139,31 @@ def _delimited(path: Path, wanted: Sequence[str]) -> Iterator[Part]:
             for separator in ",;\t|"
         }
         above, separator = max(splits, key=lambda split: _likeness(splits[split], wanted))
-        reader = csv.reader(
-            chain(top[above:], lines), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        records: list[list[str]] = []
+        lines, records = chain(top[above:], lines), list[list[str]]()
+        read = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            header = next(reader)
+            header = next(read(lines))
             above += 1
-            _check_size(path, 0, len(header))
-            while True:
-                records, line = [], reader.line_num
-                records.extend(islice(reader, 5_000))  # After an error, this holds the rows before it.
-                yield _records(
-                    header, records, above, separator, multiline=reader.line_num - line > len(records)
-                )
-                above += len(records)
-                if not records:
-                    return
+            yield _records(header, [], above, separator)
+            while block := list(islice(lines, BATCH_ROWS)):
+                text, marks = "".join(block), set(map(str.count, block, repeat(separator)))
+                if '"' not in text and marks == {len(header) - 1} != {0}:
+                    # polars is quicker, but lets stray quotes and ragged rows pass.
+                    body = pl.read_csv(
+                        text.encode(), has_header=False, separator=separator, infer_schema=False
+                    )
+                    yield _whole(body, above)._replace(header=header, separator=separator)
+                else:
+                    records.extend(islice(read(chain(block, lines)), len(block)))
+                    yield _records(header, records, above, separator)
+                above += len(block)
+                records.clear()
         except csv.Error:
-            raise InputError(
-                f"{path}, row {above + len(records) + 1}: a stray or unclosed quote. {_QUOTES}"
-            ) from None
+            row = above + len(records) + 1
+            raise InputError(f"{path}, row {row}: a stray or unclosed quote. {_QUOTES}") from None
 
 
-def _records(
-    header: list[str], records: list[list[str]], above: int, separator: str, *, multiline: bool
-) -> Part:
+def _records(header: list[str], records: list[list[str]], above: int, separator: str) -> Part:
     width, widths = len(header), set(map(len, records))
     columns = islice(zip_longest([""] * width, *records), width)
     body = pl.DataFrame(pl.Series(str(at), cells, pl.String)[1:] for at, cells in enumerate(columns))
@@ -168,7 +174,7 @@ def _records(
         if "".join(cells[width:]).strip() or (exact and len(cells) > width and any(cells)):
             remedy = f"Put quotes around any value that holds {separator!r}, such as a decimal with a comma."
             return part._replace(problem=f"row {row}: more cells than the header has. {remedy}")
-    if multiline and width > 2:
+    if width > 2:
         # Two stray quotes make one cell of the rows between them. In prose, a space follows a comma.
         lines = pl.concat_str(pl.all().fill_null(""), separator=separator).str.split("\n")
         marks = pl.element().str.count_matches(separator, literal=True)

@@ -11,12 +11,10 @@ import orjson
 import polars as pl
 
 from causalrun.core.errors import InputError
-from causalrun.tables.formats import MAX_ROWS, Part, key, parts
+from causalrun.tables.formats import BATCH_ROWS, MAX_ROWS, Part, key, parts
 from causalrun.tables.table import Table, name_keys
 
 __all__ = ["Table", "name_keys", "read_table", "text_batches"]
-
-BATCH_ROWS = 10_000
 
 
 def read_table(

@@ -77,7 +77,7 @@ def _percentages_as_text(path: Path, max_bytes: int) -> Path | bytes:
 
 
 def _refuse_percentages(path: Path) -> None:
-    import xlrd
+    import xlrd  # type: ignore[import-untyped]
 
     book = xlrd.open_workbook(path, formatting_info=True, logfile=StringIO())
     percentage = [
