@@ -35,4 +35,5 @@ def server():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("causalrun.run.dispatch.pool._back_off", lambda state: 0.001)
+    monkeypatch.setattr("causalrun.run.dispatch.blame.back_off", lambda state: 0.001)
+    monkeypatch.setattr("causalrun.run.dispatch.triage.CHECK_SECONDS", (0.01, 0.05))

@@ -3,6 +3,7 @@ import random
 from collections import Counter
 
 import pytest
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,7 +63,7 @@ def test_neither_kills_nor_shards_take_the_bill_past_the_cap(runs, server, bille
     assert status.spent + status.held > 2.98
 
 
-def test_attempts_that_may_have_been_billed_count(runs, server, no_waits):
+def test_attempts_that_may_have_been_billed_count(runs, server, no_back_off):
     async def script(call):
         return call.reset() if call.number % 2 else call.reply(usage={"input": 500, "output": 90})
 
@@ -75,6 +76,51 @@ def test_replies_bought_before_there_was_a_price_count(runs, server, billed):
     runs.configure(server.agent(max_tokens=100)).batch()
     runs.configure(server.agent(**PRICED), budget=2.5, repeats=2).batch()
     assert 2.48 < billed() <= 2.5
+
+
+@pytest.mark.parametrize("report", ["cost", "tokens"])
+@pytest.mark.parametrize("surcharge", [2, 20])
+def test_a_vendor_that_bills_past_the_worst_case_passes_the_cap_by_one_call_at_most(
+    runs, server, report, surcharge
+):
+    async def script(call):
+        await asyncio.sleep(0.02)
+        times = surcharge if report == "tokens" else 1
+        payload = call.payload(usage={"input": 500 * times, "output": 90 * times})
+        payload["usage"] |= {"cost": EACH * surcharge} if report == "cost" else {}
+        return web.json_response(payload)
+
+    server.script = script
+    runs.configure(server.agent(server="openrouter", **PRICED), budget=1).batch()
+    billed = len(server.calls) * EACH * surcharge
+    assert 1 - EACH * surcharge < billed <= 1
+    assert causalrun.status(runs.out).spent == pytest.approx(billed)
+
+
+def test_a_price_that_doubles_near_the_cap_does_not_carry_the_calls_in_flight_past_it(runs, server):
+    bills = []
+
+    async def script(call):
+        times = 1 if call.number < 50 else 2
+        bills.append(EACH * times)
+        await asyncio.sleep(0.05)
+        return call.reply(usage={"input": 500 * times, "output": 90 * times})
+
+    server.script = script
+    runs.configure(server.agent(**PRICED), budget=1).batch()
+    assert 0.95 < sum(bills) <= 1 + 2 * EACH
+
+
+def test_attempts_that_may_have_been_billed_are_counted_without_a_budget_too(
+    runs, server, no_back_off, capsys
+):
+    async def script(call):
+        return call.reset() if 10 <= call.number < 15 else call.reply(usage={"input": 500, "output": 90})
+
+    server.script = script
+    assert runs.configure(server.agent(**PRICED)).batch(quiet=False).complete
+    assert 5 * EACH < causalrun.status(runs.out).held < 5 * 1.5 * EACH
+    assert "5 attempts brought no reply but may have been billed" in capsys.readouterr().err
 
 
 @given(st.lists(st.tuples(st.integers(1, 4), st.lists(st.tuples(st.integers(0, 3), st.floats(0, 1))))))

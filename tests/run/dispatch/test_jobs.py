@@ -28,7 +28,7 @@ async def answer(call):
 
 
 @pytest.fixture
-def server(monkeypatch, no_waits):
+def server(monkeypatch, no_back_off):
     monkeypatch.setattr("causalrun.run.dispatch.jobs.jobs.POLL_SECONDS", (0.001, 0.01))
     monkeypatch.setattr("causalrun.run.dispatch.jobs.collect.SETTLE_SECONDS", 0)
     with BatchServer() as started:
@@ -63,6 +63,10 @@ def once(step, response):
 def dropped(request):
     request.transport.abort()
     return web.Response()
+
+
+def gateway_error(status):
+    return lambda _: web.Response(status=status, text="The gateway gave up")
 
 
 @pytest.mark.parametrize("format", ["chat", *VENDORS])
@@ -127,6 +131,43 @@ def test_a_bad_item_in_a_job_is_not_asked_again(runs, server, format):
     assert runs.batch().complete and len(server.jobs) == 1
     server.script = answer
     assert statuses(runs.batch(retry_failed=True)) == {"answered": ITEMS - 1, "truncated": 1}
+
+
+@each_vendor
+def test_rejections_from_halfway_through_a_job_blame_no_item(runs, server, format):
+    async def script(call):
+        return (
+            await answer(call) if len(server.jobs) == 1 and call.number < 20 else call.error("bad_parameter")
+        )
+
+    server.script = script
+    results = runs.configure(server.agent(format, batch=True)).batch()
+    assert statuses(results) == {"answered": 20, "pending": ITEMS - 20}
+    assert "call after call is rejected" in results.stops[format]
+    server.script = answer
+    assert_whole_and_paid_once(runs, server, runs.batch())
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_an_item_that_is_rejected_again_between_controls_has_failed(runs, server, wait):
+    async def script(call):
+        return call.error("bad_parameter") if "ozone" in call.prompt else await answer(call)
+
+    server.script = script
+    runs.configure(server.agent("responses", batch=True))
+    for _ in range(1 if wait else 4):
+        results = runs.batch(wait=wait)
+    assert (statuses(results), results.complete) == ({"answered": 160, "failed": 80}, True)
+    assert [len(job.requests) for job in server.jobs] == [ITEMS, 80, 82]
+
+
+def test_a_small_first_job_shows_what_a_call_costs_before_the_budget_is_staked(runs, server):
+    async def script(call):
+        return call.reply(str(answer_to(call.prompt)), usage={"input": 500, "output": 1000})
+
+    server.script = script
+    runs.configure(server.agent("responses", batch=True, **PRICED), budget=5).batch()
+    assert 4.8 < len(server.billed) * 0.105 <= 5
 
 
 @each_vendor
@@ -211,11 +252,19 @@ def test_an_interrupt_leaves_the_job_to_the_next_run(runs, server, step):
 
 @each_vendor
 @pytest.mark.parametrize("step", ["create", "create done", "look"])
-@pytest.mark.parametrize("fault", [dropped, lambda _: web.Response(status=504, text="Gateway timeout")])
+@pytest.mark.parametrize("fault", [dropped, gateway_error(504)])
 def test_a_lost_response_never_makes_a_second_job(runs, server, format, step, fault):
     server.hook = once(step, fault)
     assert_whole_and_paid_once(runs, server, runs.configure(server.agent(format, batch=True)).batch())
     assert len(server.jobs) == 1
+
+
+@each_vendor
+@pytest.mark.parametrize("status", [400, 429])
+def test_a_job_that_was_refused_is_looked_for_before_another_is_bought(runs, server, format, status):
+    server.hook = once("create done", gateway_error(status))
+    runs.configure(server.agent(format, batch=True)).batch()
+    assert_whole_and_paid_once(runs, server, runs.batch())
 
 
 @each_vendor
@@ -320,11 +369,12 @@ def test_a_job_that_is_gone_has_a_way_out(runs, server):
 
 def test_open_jobs_count_against_the_budget(runs, server):
     agents = server.agent("responses", batch=True, **PRICED), server.agent(**PRICED)
+    runs.configure(agents[0], budget=3).batch(limit=1)
     server.ending = False
     for _ in range(2):
         runs.configure(*agents, budget=3).batch(wait=False)
     status = causalrun.status(runs.out)
-    assert 2.9 < status.held <= 3 and len(server.jobs) == 1 and not server.calls
+    assert 2.9 < status.held <= 3 and len(server.jobs) == 2 and not server.calls
     server.ending = True
     assert "Raise `budget`" in runs.batch().stops["compatible"]
     assert 2.9 < (len(server.billed) + len(server.calls)) * 0.01 <= 3

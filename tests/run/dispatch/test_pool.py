@@ -11,7 +11,7 @@ from aiohttp import web
 from tests.runs import ITEMS, statuses
 from tests.servers import FORMATS
 
-pytestmark = pytest.mark.usefixtures("no_waits")
+pytestmark = pytest.mark.usefixtures("no_back_off")
 every_format = pytest.mark.parametrize("format", FORMATS)
 
 
@@ -56,6 +56,30 @@ def test_a_hint_pauses_every_agent_on_the_quota(runs, server, hint):
     agents = (server.agent(name=name, model=name, quota="ours", concurrency=1) for name in "ab")
     assert runs.configure(*agents, tasks=["I"]).batch().complete
     assert server.calls[2].time - server.calls[0].time > 1.4
+
+
+def test_a_stray_refusal_delays_its_own_call_and_no_other(runs, server):
+    async def script(call):
+        return call.error("rate_limit", retry_after=2) if call.number == 50 else call.reply()
+
+    server.script = script
+    assert runs.configure(server.agent(concurrency=1)).batch().complete
+    stray, again = (call for call in server.calls if call.prompt == server.calls[50].prompt)
+    assert again.time - stray.time >= 1.99
+    assert again.number > 52
+
+
+def test_waiting_in_the_queue_of_a_one_slot_server_is_no_time_out(runs, server):
+    slot = asyncio.Lock()
+
+    async def script(call):
+        async with slot:
+            await asyncio.sleep(0.04)
+        return call.reply()
+
+    server.script = script
+    results = runs.configure(server.agent(timeout=0.7), tasks=["I", "II", "III"]).batch()
+    assert results.complete and len(server.calls) == len(results.judgments) > 50
 
 
 async def cut_off(call):
@@ -201,8 +225,7 @@ def test_unexplained_rejections_of_some_items_never_block_a_run(runs, server):
     server.script = at_once(
         lambda call: call.error("bad_parameter") if "ozone" in call.prompt else call.reply()
     )
-    runs.configure(server.agent(concurrency=1)).batch()
-    results = runs.batch()
+    results = runs.configure(server.agent(concurrency=1)).batch()
     assert (statuses(results), results.complete) == ({"answered": 160, "failed": 80}, True)
 
 
@@ -220,7 +243,7 @@ def test_a_runaway_reply_is_kept_and_a_huge_one_is_refused(runs, server):
 def test_a_reply_that_ends_inside_an_emoji_is_kept(runs, server):
     body = rb'{"choices": [{"message": {"content": "hm \ud83d"}, "finish_reason": "length"}], "x": -Infinity}'
     server.script = at_once(lambda call: web.Response(body=body))
-    assert statuses(runs.configure(server.agent()).batch()) == {"truncated": ITEMS}
+    assert statuses(runs.configure(server.agent()).batch(keep_going=True)) == {"truncated": ITEMS}
 
 
 def test_a_stuck_provider_does_not_slow_the_others(runs, server):

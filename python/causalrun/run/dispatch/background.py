@@ -17,8 +17,8 @@ else:
     from uvloop import new_event_loop
 
 TICK_SECONDS = 0.2
-GRACE_SECONDS = 10.0
-"""How long to wait after a signal that no second Ctrl-C will follow. A scheduler kills after about 30."""
+GRACE_SECONDS = 8.0
+"""How long to wait after a signal that no second Ctrl-C will follow. Docker kills after 10."""
 
 
 class Background:

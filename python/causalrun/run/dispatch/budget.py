@@ -9,7 +9,7 @@ from causalrun.core.calls import Request
 from causalrun.providers.base import Failure, Provider
 from causalrun.run.dispatch.tokens import most_input_tokens
 from causalrun.run.store.holds import ReservedFile
-from causalrun.run.store.ledger import Totals
+from causalrun.run.store.index import Totals
 from causalrun.run.store.shards import Shard
 
 UNCAPPED_OUTPUT = 8192

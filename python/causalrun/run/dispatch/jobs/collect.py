@@ -118,7 +118,7 @@ class Collector:
                 outcome = verdict(failure, has_replied=replies + controls > 0, between_controls=cleared)
                 file.write(recorder.failure(call, outcome, failure.message))
                 if outcome != "failed":
-                    unsettled[call[:2]] = failure
+                    unsettled[call[0], call[1]] = failure
 
         state, queue = provider.quoted(progress.state), self.queues[job.fingerprint]
         settled = replies + len(failures) - len(unsettled)

@@ -48,23 +48,42 @@ def test_kills_at_random_points_under_faults_cost_only_the_calls_in_flight(runs,
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_a_signal_ends_the_run_while_calls_hang(runs, server, name):
+def test_ctrl_c_waits_for_the_calls_in_flight_until_a_second_one(runs, server):
     async def script(call):
-        await asyncio.sleep(0 if call.number < 50 else 0.5 if call.number == 59 else 3600)
+        await asyncio.sleep(0 if call.number < 50 else 3 if call.number < 59 else 3600)
         return call.reply()
 
     server.script = script
     process = runs.configure(server.agent(concurrency=10)).start()
     until(lambda: len(server.calls) >= 60)
-    process.send_signal(getattr(signal, name))
+    process.send_signal(signal.SIGINT)
+    until(lambda: len(runs.records()) == 59 or process.poll())
+    assert process.poll() is None
+    process.send_signal(signal.SIGINT)
     status, output = finish(process)
-    assert status == 3
-    assert "same command" in output and "Traceback" not in output
-    assert statuses(causalrun.analyze(runs.out, quiet=True, resamples=0)) == {
-        "answered": 51,
-        "pending": ITEMS - 51,
-    }
+    assert status == 3 and len(server.calls) == 60
+    assert "Ctrl-C again" in output and "same command" in output and "Traceback" not in output
+    results = causalrun.analyze(runs.out, quiet=True, resamples=0)
+    assert statuses(results) == {"answered": 59, "pending": ITEMS - 59}
+
+
+def test_a_schedulers_signal_ends_the_run_while_calls_hang(runs, server, monkeypatch):
+    async def script(call):
+        await asyncio.sleep(0 if call.number < 50 else 0.5 if call.number == 59 else 3600)
+        return call.reply()
+
+    server.script = script
+    signals = [KeyboardInterrupt("SIGTERM")]
+
+    def signal_once(journal):
+        if signals and len(server.calls) >= 60:
+            raise signals.pop()
+
+    monkeypatch.setattr(Journal, "sync", signal_once)
+    monkeypatch.setattr("causalrun.run.dispatch.background.GRACE_SECONDS", 1.5)
+    with pytest.raises(KeyboardInterrupt):
+        runs.configure(server.agent(concurrency=10)).batch()
+    assert len(runs.records()) == 51
 
 
 def test_a_second_process_sends_nothing_until_the_first_is_dead(runs, server):
@@ -108,7 +127,32 @@ def test_a_write_that_fails_halfway_stops_the_run_and_loses_nothing(runs, server
     assert len(server.calls) == ITEMS
 
 
-def test_a_disk_that_stays_full_stops_the_run(runs, server, monkeypatch):
+def test_a_disk_that_fills_keeps_a_hundred_long_replies_in_flight(runs, server, monkeypatch):
+    write = Journal._write
+
+    def write_if_room(journal, line):
+        files = [*runs.out.glob(".spare*"), *runs.out.glob("journal/*")]
+        if sum(file.stat().st_size for file in files) + len(line) > disk[0]:
+            raise OSError(28, "No space left on device")
+        write(journal, line)
+
+    async def script(call):
+        if call.number == 102:  # Someone else takes what is free.
+            disk[0] = sum(
+                file.stat().st_size for file in [*runs.out.glob(".spare*"), *runs.out.glob("journal/*")]
+            )
+            full.set()
+        if call.number >= 3:
+            await full.wait()
+        return call.reply("Hmm. " * 12_000 + "\n50")
+
+    disk, full, server.script = [1e12], asyncio.Event(), script
+    monkeypatch.setattr(Journal, "_write", write_if_room)
+    assert "No space left" in runs.configure(server.agent()).batch().stops["compatible"]
+    assert len(runs.records()) == len(server.calls) == 103
+
+
+def test_replies_that_the_disk_never_takes_are_left_elsewhere(runs, server, monkeypatch, tmp_path, capsys):
     write = Journal._write
 
     def write_until_full(journal, line):
@@ -118,10 +162,14 @@ def test_a_disk_that_stays_full_stops_the_run(runs, server, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Journal, "_write", write_until_full)
-        results = runs.configure(server.agent(concurrency=1)).batch()
+        patch.setattr("tempfile.tempdir", str(tmp_path))
+        results = runs.configure(server.agent(concurrency=5)).batch(quiet=False)
     assert "No space left" in results.stops["compatible"]
+    [rescued] = tmp_path.glob("causalrun-*/*.jsonl")
+    assert str(rescued) in capsys.readouterr().err
+    rescued.rename(runs.out / "journal" / rescued.name)
     assert runs.batch().complete
-    assert len(server.calls) == ITEMS + 1
+    assert len(server.calls) == ITEMS
 
 
 def test_shards_split_the_calls_and_a_plain_run_sends_only_the_rest(runs, server):
