@@ -44,12 +44,13 @@ def test_each_folder_imports_only_those_below_it():
             assert used & folders <= allowed | {folder}, path
 
 
-def test_no_study_imports_another():
+def test_no_study_imports_another_than_its_base():
     studies = {path.parent.name for path in ROOT.glob("studies/*/__init__.py")}
     for study in studies:
         for path in (ROOT / "studies" / study).rglob("*.py"):
             used = {name[2] for name in imports(path) if name[:2] == ["causalrun", "studies"]}
-            assert used & studies <= {study}, path
+            # The collider study is a preset of the network study.
+            assert used & studies <= {study, *(["network"] if study == "collider" else [])}, path
 
 
 def test_help_loads_no_heavy_library():

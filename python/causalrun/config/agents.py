@@ -79,10 +79,10 @@ class Agents:
         if agent.simulated and (study := self.study):
             source, place = self.problems.source, ("agents", index)
             reasoner = self.problems.attempt(lambda: reasoner_of(agent, study, self.codebook, source, place))
+        if reasoner and self.reader:
+            reasoner.using(self.reader)
         try:
-            return build_provider(
-                agent, self.variables, reasoner and self.reader and reasoner.using(self.reader)
-            )
+            return build_provider(agent, self.variables, reasoner)
         except InputError:  # `check_agent` has said why.
             return None
 

@@ -76,14 +76,15 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True) -> Pl
     if study:
         design = problems.check(study.design, part(study.design))
         analysis = data.get("analysis")
-        if options := problems.check(study.options, {} if analysis is None else analysis, "analysis"):
-            problems.attempt(options.check)
+        options = problems.check(study.options, {} if analysis is None else analysis, "analysis")
     if design:
         count = problems.attempt(lambda: crossing.count(design))
     # A codebook may take a pass over the items, which a design past the limit must not get.
     if design and count and count <= MAX_CALLS:
         seed, turns = (run.seed, 1 + len(run.follow_up)) if run else (0, 1)
         codebook = problems.attempt(lambda: crossing.codebook(design, seed, turns), at=())
+    if options:
+        problems.attempt(lambda: options.check())
     if study and codebook and options:
         reader = problems.attempt(lambda: study.reader(codebook, options), at=())
 

@@ -5,7 +5,17 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad config or data. Each problem names its place, its cause and a remedy."""
+    """Bad config or data. Each problem names its place, its cause and a remedy.
+
+    Examples
+    --------
+    >>> import causalrun
+    >>> try:
+    ...     causalrun.prompts({"study": "chains", "shot": 2})
+    ... except InputError as error:
+    ...     print(error.problems[0])
+    config: shot: unknown key. Did you mean "shots"?
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__("\n".join(problems))

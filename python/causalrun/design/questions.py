@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from causalrun.core.errors import InputError, suggest
-from causalrun.tables.reading import Table, text_batches
+from causalrun.tables.reading import text_batches
+from causalrun.tables.table import Table
 
 # Only what prints back as it was typed is a number, so that a code such as 007 stays text.
 _SPELLINGS = {int: r"^(0|-?[1-9][0-9]{0,14})$", float: r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,17})?$"}

@@ -20,7 +20,15 @@ MAX_POINTS = 200_000
 
 @dataclass(frozen=True)
 class Witness:
-    """Two value vectors that differ in one variable and give an edge different types."""
+    """Two value vectors that differ in one variable and give an edge different types.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> witness = meta_variables(lamp.MODEL)["on"]
+    >>> witness.edge, witness.types
+    (('power', 'light'), (0, 1))
+    """
 
     edge: Edge
     values: tuple[dict[str, float], dict[str, float]]
@@ -30,6 +38,16 @@ class Witness:
 
 @dataclass(frozen=True)
 class Attribution:
+    """What `attribute` finds.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> found = attribute(lamp.MODEL, {"on": 1, "power": 1}, "light")
+    >>> found.root_causes, list(found.meta_causes)
+    (('power',), ['on'])
+    """
+
     causes: tuple[str, ...]
     """The target's ancestors along the edges that are active now."""
     root_causes: tuple[str, ...]
@@ -45,6 +63,19 @@ def meta_variables(
 
     A variable takes the values in `grid`, else its `levels`, else some that a short simulation visits.
     Finding no witness proves nothing unless every combination of values was tried.
+
+    Parameters
+    ----------
+    model : Model
+    grid : dict, optional
+        The values to try, by variable.
+    edges : list of (cause, effect), optional
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> list(meta_variables(lamp.MODEL))
+    ['on']
     """
     chosen = list(model.edges if edges is None else edges)
     for edge in chosen:
@@ -67,6 +98,21 @@ def attribute(
     """The classical causes and the meta-causes of `target` in one process state.
 
     An edge that the model's `identify` does not list is followed where it is present.
+
+    Parameters
+    ----------
+    model : Model
+    values : dict or frame
+        One sample, with all that the equations of the target and of its causes read.
+    target : str
+    grid : dict, optional
+        As in `meta_variables`.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> attribute(lamp.MODEL, {"on": 1, "power": 1}, "light").causes
+    ('power',)
     """
     model.require([target], "The target")
     model = _with_every_edge(model)
@@ -92,6 +138,21 @@ def direct_effect(
     """The mean change in `effect` when `cause` is set to one value, then the other, in the same step.
 
     Each sample keeps its past and its noise, so this is blind to what a strategy does over time.
+
+    Parameters
+    ----------
+    model : Model
+    values : dict or frame
+        The samples, with their noise and lagged values.
+    cause, effect : str
+    between : (float, float)
+        The two values of the cause.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> direct_effect(lamp.MODEL, {"press": [1, 0, 0, 0]}, "power", "light")
+    0.25
     """
     model.require([cause, effect], "The direct effect")
     arrays, size = gather(values, model.names)

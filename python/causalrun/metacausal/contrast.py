@@ -18,7 +18,15 @@ _BUNDLES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Matrices over `states`, with a row for each source. NaN is undefined."""
+    """Matrices over `states`, with a row for each source. NaN is undefined.
+
+    Examples
+    --------
+    >>> usual = Dynamics(("well", "ill"), [[30, 10], [10, 10]])
+    >>> treated = Dynamics(("well", "ill"), [[30, 10], [15, 5]])
+    >>> smcate(usual, treated).frame().columns
+    ['source', 'target', 'smcate', 'smcate_lo', 'smcate_hi']
+    """
 
     states: tuple[str, ...]
     effect: Array
@@ -35,6 +43,22 @@ def smcate(
     """The second strategy's P minus the first's, with percentile intervals from resampling whole rollouts.
 
     A row that either lacks is undefined. A row that rests on a single rollout has no interval.
+
+    Parameters
+    ----------
+    first, second : Dynamics
+    resamples : int
+        0 gives no intervals.
+    level : float
+        Of the intervals.
+    seed : int
+
+    Examples
+    --------
+    >>> usual = Dynamics(("well", "ill"), [[30, 10], [10, 10]])
+    >>> treated = Dynamics(("well", "ill"), [[30, 10], [15, 5]])
+    >>> smcate(usual, treated).effect.tolist()
+    [[0.0, 0.0], [0.25, -0.25]]
     """
     if resamples < 0 or not 0 < level < 1:
         raise InputError("Give `resamples` from 0 up, and a `level` between 0 and 1, such as 0.95.")

@@ -18,12 +18,30 @@ MAX_STATES = 1000
 
 @dataclass(frozen=True)
 class Pathway:
+    """A route through states, and the chance of taking it.
+
+    Examples
+    --------
+    >>> chain = Dynamics(("well", "ill"), [[3, 1], [1, 1]])
+    >>> chain.pathways("well", "ill")
+    [Pathway(states=('well', 'ill'), probability=0.25)]
+    """
+
     states: tuple[str, ...]
     probability: float
 
 
 @dataclass(frozen=True)
 class Stability:
+    """How long a state lasts.
+
+    Examples
+    --------
+    >>> chain = Dynamics(("well", "ill"), [[3, 1], [1, 1]])
+    >>> chain.stability("well")
+    Stability(stay=0.75, mean_stay=4.0)
+    """
+
     stay: float
     """The chance of being in the state one step later."""
     mean_stay: float
@@ -36,6 +54,12 @@ class Dynamics:
 
     A state never seen as a source has a row of NaN. What depends on such a row raises InputError,
     unless you pass `absorb=True` to assume that the state is never left.
+
+    Examples
+    --------
+    >>> chain = Dynamics(("well", "ill"), [[3, 1], [1, 1]])
+    >>> chain.reach("well", "ill", steps=2)
+    0.4375
     """
 
     states: tuple[str, ...]
@@ -159,7 +183,14 @@ class Dynamics:
 
 
 def align(*strategies: Dynamics) -> list[Dynamics]:
-    """Each over the union of their states."""
+    """Each over the union of their states.
+
+    Examples
+    --------
+    >>> first, second = align(Dynamics(("well",), [[3]]), Dynamics(("ill",), [[2]]))
+    >>> second.states, second.counts.tolist()
+    (('well', 'ill'), [[0, 0], [0, 2]])
+    """
     states = list(dict.fromkeys(state for dynamics in strategies for state in dynamics.states))
     check_size(len(states))
     return [dynamics.over(states) for dynamics in strategies]

@@ -35,7 +35,21 @@ CLOCK = ("rollout", "t")
 
 @dataclass(eq=False)
 class Model:
-    """An equation's arguments name what it reads: a variable, `NAME_prev`, a noise term, `t` or `rollout`."""
+    """An equation's arguments name what it reads: a variable, `NAME_prev`, a noise term, `t` or `rollout`.
+
+    Parameters
+    ----------
+    equations : dict
+        For each variable, a NumPy function over all samples at once, or a constant.
+    noise, initial, levels, switches, identify, label
+        See each field below.
+
+    Examples
+    --------
+    >>> tank = Model({"level": lambda level_prev: level_prev + 2}, initial={"level": 0})
+    >>> tank.simulate(rollouts=1, steps=3)["level"].to_list()
+    [2, 4, 6]
+    """
 
     equations: Mapping[str, Function | float]
     _: KW_ONLY

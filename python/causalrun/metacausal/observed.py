@@ -27,6 +27,17 @@ def lmcd_observed(source: Any, by: Model | str | Sequence[str] = "state") -> Dyn
     """The transitions between consecutive steps in a file, or in a polars or pandas frame.
 
     States are named `by` one column or several, or identified by a model from its variables' columns.
+
+    Parameters
+    ----------
+    source : path or frame
+        A row for each step, with the column `t`, and `rollout` if there are several.
+    by : str, list of str or Model
+
+    Examples
+    --------
+    >>> lmcd_observed(pl.DataFrame({"t": [0, 1, 2], "state": ["well", "well", "ill"]})).counts.tolist()
+    [[1, 1], [0, 0]]
     """
     found = lmcd_by_strategy(source, by)
     if len(found) > 1:
@@ -35,7 +46,14 @@ def lmcd_observed(source: Any, by: Model | str | Sequence[str] = "state") -> Dyn
 
 
 def lmcd_by_strategy(source: Any, by: Model | str | Sequence[str] = "state") -> dict[str, Dynamics]:
-    """`lmcd_observed` for each value in the column `strategy`, all over the same states."""
+    """`lmcd_observed` for each value in the column `strategy`, all over the same states.
+
+    Examples
+    --------
+    >>> table = pl.DataFrame({"strategy": ["a", "a", "b", "b"], "t": [0, 1, 0, 1], "state": "well"})
+    >>> list(lmcd_by_strategy(table))
+    ['a', 'b']
+    """
     if isinstance(by, Model):
         reads = {name.removesuffix(LAG) for rule in by.typers.values() for name in rule.reads}
         columns = [name for name in (*by.variables, *by.noise) if name in reads]
@@ -124,10 +142,7 @@ def _steps(table: Table, keys: list[str]) -> pl.DataFrame:
 def _known(table: Table, column: str) -> pl.Series:
     """A column with null for what R or a spreadsheet writes in an empty cell. "None" can be a state."""
     cells = table.frame[column]
-    if cells.dtype.is_integer():
-        return cells
-    cells = table.text(column)
-    return cells.set(cells.is_in(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>"]).fill_null(False), None)
+    return cells if cells.dtype.is_integer() else table.given(column)
 
 
 def _named(table: Table, columns: list[str]) -> pl.Series:

@@ -25,6 +25,19 @@ def lmcd(
     """The transitions between meta-causal states when each sample takes one step with fresh noise.
 
     `label` replaces the model's. The result does not depend on `threads`, which defaults to every core.
+
+    Parameters
+    ----------
+    model : Model
+    values : dict or frame
+        The samples to start from, such as the last step of a simulation.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> dynamics = lmcd(lamp.MODEL, lamp.MODEL.simulate(rollouts=10_000, steps=1))
+    >>> dynamics.states, int(dynamics.counts.sum())
+    (('dark', 'lit'), 10000)
     """
     needed = {
         "rollout",

@@ -21,7 +21,15 @@ _CODES = 1 << 15
 
 @dataclass(frozen=True)
 class MetaState:
-    """The type of every edge. `state[cause, effect]` is 0 where there is none."""
+    """The type of every edge. `state[cause, effect]` is 0 where there is none.
+
+    Examples
+    --------
+    >>> from causalrun.metacausal.examples import lamp
+    >>> (state,) = lamp.MODEL.states({"on": 1, "power": 1})
+    >>> state["power", "light"]
+    1
+    """
 
     nodes: tuple[str, ...]
     active: tuple[tuple[Edge, int], ...]
