@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from causalrun.cli import showing_warnings
 from causalrun.cli.display import Display
 from causalrun.core.plugins import load
 from causalrun.run.observer import Observer
@@ -84,10 +86,9 @@ def batch(
 
     _load(plugins)
     scope = Scope(None if shard is None else Shard.parse(shard), retry_failed, limit, keep_going)
-    command = Batch(
-        config=_config(config), out=_path(out), sweep=sweep, scope=scope, observer=_observer(quiet)
-    )
-    return command.run(analysis=analysis, wait=wait)
+    with _observer(quiet) as observer:
+        command = Batch(config=_config(config), out=_path(out), sweep=sweep, scope=scope, observer=observer)
+        return command.run(analysis=analysis, wait=wait)
 
 
 def analyze(
@@ -128,7 +129,8 @@ def analyze(
 
     _load(plugins)
     found = [Path(source) if isinstance(source, str | PathLike) else source for source in sources]
-    return analyze(found, _observer(quiet), out=_path(out), settings=settings)
+    with _observer(quiet) as observer:
+        return analyze(found, observer, out=_path(out), settings=settings)
 
 
 def estimate(
@@ -254,8 +256,10 @@ def _load(plugins: Plugins) -> None:
     load(plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins])
 
 
-def _observer(quiet: bool) -> Observer:
-    return Observer() if quiet else Display()
+@contextmanager
+def _observer(quiet: bool) -> Iterator[Observer]:
+    with nullcontext() if quiet else showing_warnings():
+        yield Observer() if quiet else Display()
 
 
 def _config(config: Config) -> Path | Mapping[str, Any]:

@@ -2,14 +2,18 @@
 
 import gc
 import io
+import logging
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from causalrun.core.errors import InputError
+from causalrun.core.labels import printable
 
 BAD_INPUT = 2
 INCOMPLETE = 3
@@ -33,6 +37,23 @@ plugin_option = click.option(
 )
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if not record.name.startswith("causalrun.run."):  # The display shows those among its progress.
+            click.echo(printable(record.getMessage()), err=True)
+
+
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Prints the warnings that are logged meanwhile."""
+    logger, handler = logging.getLogger("causalrun"), _Notes(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -42,7 +63,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with showing_warnings():
+                return super().invoke(ctx)
         except InputError as error:
             _stop(BAD_INPUT, *(f"Error: {problem}" for problem in error.problems))
         except KeyboardInterrupt:
