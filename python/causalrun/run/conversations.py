@@ -75,7 +75,7 @@ class Conversations:
 
     @cached_property
     def _openings(self) -> np.ndarray:
-        return (np.arange(self._manifest.repeats, dtype=np.uint64)[:, None] ^ self._prompts.keys).ravel()
+        return np.ravel(np.arange(self._manifest.repeats, dtype=np.uint64)[:, None] ^ self._prompts.keys)
 
     def _after(self, agent: StoredAgent, turn: Message, follow_up: str | None) -> Message:
         """The next turn, or with no `follow_up` the request to clarify this one."""

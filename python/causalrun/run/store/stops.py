@@ -23,7 +23,7 @@ def write_stops(folder: Path, shard: Shard, stops: Mapping[str, Mapping[str, str
 
 
 def read_stops(folder: Path) -> dict[str, dict[str, str]]:
-    stops = {}
+    stops: dict[str, dict[str, str]] = {}
     for path in sorted(folder.glob("stops/shard*.json")):
         with suppress(FileNotFoundError, ValueError):
             stops |= orjson.loads(path.read_bytes())
