@@ -52,6 +52,14 @@ def test_a_renamed_config_points_to_the_folder_that_has_its_replies(runs, server
     assert f"--out {runs.config.parent / 'runs' / 'config'} " in said
 
 
+def test_replies_that_a_lost_manifest_tied_to_an_agent_are_not_bought_again_in_silence(runs, server, capsys):
+    runs.configure(server.agent()).batch()
+    runs.configure(server.agent(max_tokens=99)).batch()
+    (runs.out / "manifest.json").unlink()
+    runs.batch(quiet=False, limit=1)
+    assert f"the settings behind {ITEMS} of its replies are unknown" in capsys.readouterr().err
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(
     ("typed", "flags", "status"), [(b"n\n", [], 2), (b"y\n", [], 0), (b"", ["--yes"], 0)]

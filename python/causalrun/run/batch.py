@@ -1,7 +1,8 @@
 """The main job: send what is missing, then derive everything else."""
 
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -89,12 +90,13 @@ class Batch:
     @contextmanager
     def _opened(self, plan: Plan, folder: Path, sweep: str | None) -> Iterator[PlannedRun]:
         """The run folder, locked and brought up to date with the plan."""
+        new = not folder.exists()
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
         draft = folder / f".prompts-{self.scope.part.tag}"
-        with claim(folder, self.scope.part):
+        with ExitStack() as afterwards, claim(folder, self.scope.part):
             if not has_flock(folder):
                 self.observer.note(without_flock(folder))
             try:
@@ -104,6 +106,8 @@ class Batch:
                 if self._warn(run, backlogs):
                     self.observer.note(total_cost(estimates(run, backlogs, self.scope)))
                     if not self.confirm():
+                        if new and not self.scope.shard:  # It would stand in the way of the right folder.
+                            afterwards.callback(shutil.rmtree, folder, ignore_errors=True)
                         raise InputError("Nothing was sent, and the run is as it was.")
                 del backlogs
                 with gate(folder):
@@ -121,9 +125,9 @@ class Batch:
             self.observer.note(
                 f"Skipped {damaged:,} damaged lines of the journal; their calls are made again."
             )
-        warnings = changes.edits(run, backlogs) or (
-            changes.renamed(run, backlogs) if self.out is None else []
-        )
+        warnings = changes.edits(run, backlogs) or changes.forgotten(run, backlogs)
+        if not warnings and self.out is None:
+            warnings = changes.renamed(run, backlogs)
         for note in [*changes.expected(run, backlogs), *warnings]:
             self.observer.note(note)
         return bool(warnings)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from glob import escape
 from itertools import islice
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -57,8 +56,7 @@ def edits(run: PlannedRun, backlogs: Sequence[Backlog]) -> list[str]:
         asked = np.concatenate([one.calls[one.states == State.PENDING] for one in backlog.messages])
         if old.fingerprint in agent.fingerprints:  # What it had yet to ask is nothing new.
             owed = [one.calls[one.states < State.REPLIED] for one in stood]
-            if _cap(now, agent) > _cap(earlier, old):
-                owed += [one.calls[one.cut] for one in backlog.messages]
+            owed += [_truncated(run, one) for one in stood] if backlog.cut else []
             asked = asked[~np.isin(asked, np.concatenate(owed))]
         if dropped and len(asked):
             causes = "; ".join(_causes(earlier, old, now, agent))
@@ -69,6 +67,18 @@ def edits(run: PlannedRun, backlogs: Sequence[Backlog]) -> list[str]:
         f"The config has changed since the last run in {run.folder}:",
         *lines,
         "They stay in the folder, and count again if you undo the change.",
+    ]
+
+
+def forgotten(run: PlannedRun, backlogs: Sequence[Backlog]) -> list[str]:
+    """Without its manifest, a folder's replies are found only under the very settings that they had."""
+    totals = run.ledger.totals
+    lost = sum(totals[fingerprint].replies for fingerprint in totals.keys() - run.manifest.identities.keys())
+    if run.earlier or not lost or not any(backlog.unsent for backlog in backlogs):
+        return []
+    return [
+        f"{run.folder} has no manifest, so the settings behind {lost:,} of its replies are unknown and they do "
+        "not count. To use them, restore it, or first run the config as it was when they were bought."
     ]
 
 
@@ -120,8 +130,12 @@ def _replies(messages: list[Message]) -> np.ndarray:
     return np.concatenate([one.places[one.states == State.REPLIED] for one in messages])
 
 
-def _cap(manifest: Manifest, agent: StoredAgent) -> float:
-    return manifest.identities[agent.fingerprint].get("max_tokens") or inf
+def _truncated(run: PlannedRun, message: Message) -> np.ndarray:
+    """The calls whose replies were cut off. Asking those again is what a new `max_tokens` is for."""
+    slots = np.flatnonzero(message.states == State.REPLIED)
+    with run.ledger.reader() as read:
+        cut = [read(place)["outcome"] == "truncated" for place in message.places[slots].tolist()]
+    return np.asarray(message.calls[slots][np.array(cut, np.bool_)])
 
 
 def _causes(earlier: Manifest, old: StoredAgent, now: Manifest, agent: StoredAgent) -> Iterator[str]:

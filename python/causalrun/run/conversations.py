@@ -46,6 +46,8 @@ class Conversations:
     def __init__(self, manifest: Manifest, prompts: Prompts, ledger: Ledger, answer: AnswerType) -> None:
         self._manifest, self._prompts, self._ledger, self._answer = manifest, prompts, ledger, answer
         self.items = len(prompts.keys)
+        self._derived: dict[tuple[str, int, bool], tuple[np.ndarray, np.ndarray]] = {}
+        """The places of a turn's replies and the calls that follow, so that each reply is read once."""
 
     def messages(self, agent: StoredAgent) -> list[Message]:
         """The turns in order, each followed by its request to clarify if the config has `clarify`."""
@@ -79,9 +81,15 @@ class Conversations:
 
     def _after(self, agent: StoredAgent, turn: Message, follow_up: str | None) -> Message:
         """The next turn, or with no `follow_up` the request to clarify this one."""
-        calls = np.zeros_like(turn.calls)
+        replies, which = (
+            np.where(turn.states == State.REPLIED, turn.places, -1),
+            (agent.name, turn.turn, follow_up is None),
+        )
+        known, calls = self._derived.get(which) or (np.full_like(replies, -1), np.zeros_like(turn.calls))
+        calls = np.where(replies == known, calls, np.uint64(0))
+        self._derived[which] = replies, calls
         with self._ledger.reader() as read:
-            for slot, repeat, line in self.walk(turn.states == State.REPLIED):
+            for slot, repeat, line in self.walk((replies != known) & (replies >= 0)):
                 record = read(int(turn.places[slot]))
                 # No API takes an empty reply as history, and a refusal ends the conversation.
                 if record["outcome"] == "refused" or not record["text"].strip():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice, product
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from causalrun.answers.base import Facts
 from causalrun.core.codebook import TURN
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = tuple[Any, ...]
 
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 5000
 
 _FROM_AGENT = ("agent", "family", "simulated", "effort", "temperature", "top_p")
 _USED = ("input_tokens", "output_tokens", "thinking_tokens", "cost")
@@ -46,7 +49,7 @@ def judged(
         0,
         len(run.prompts.keys) * manifest.repeats * len(manifest.agents) * (1 + len(manifest.follow_up)),
     )
-    with TemporaryDirectory() as scratch, run.ledger.reader() as read:
+    with _disk_errors(), TemporaryDirectory() as scratch, run.ledger.reader() as read:
         parts, schema = [], pl.Schema()
         for number, piece in enumerate(_Judge(run, read).pieces()):
             parts.append(Path(scratch, f"{number}.parquet"))
@@ -54,7 +57,19 @@ def judged(
             schema |= piece.schema
             progress(done := done + len(piece), total)
         rows = pl.scan_parquet(parts, glob=False, schema=schema, missing_columns="insert")
+        rows = rows.with_columns(cs.by_name("asked_again", require_all=False).fill_null(False))
         yield run.answer.settle(told_apart(rows))
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+        raise
 
 
 class _Judge:
@@ -113,7 +128,7 @@ class _Judge:
     def _row(self, record: Mapping[str, Any], facts: Facts, asked_again: bool) -> Row:
         text, outcome, usage = record["text"], record["outcome"], record.get("usage") or _NO_USAGE
         reader, logprobs = self._readers.get(outcome), record.get("logprobs")
-        answers = reader and reader(text, facts)
+        answers, stands = reader and reader(text, facts), outcome not in ("error", "rejected")
         return (
             usage["input"],
             usage["output"],
@@ -121,8 +136,8 @@ class _Judge:
             record.get("cost"),
             "answered" if answers else _STATUSES.get(outcome, outcome),
             None if answers else excerpt(text),
-            record.get("model") if outcome not in ("error", "rejected") else None,
-            record.get("host") if outcome not in ("error", "rejected") else None,
+            record.get("model") if stands else None,
+            record.get("host") if stands else None,
             record.get("category"),
             *(answers or self._unanswered),
             self._answer.probabilities(logprobs, facts) if reader and logprobs else None,
@@ -151,9 +166,9 @@ class _Judge:
     def _items(self) -> Iterator[tuple[int, list[Facts], pl.DataFrame]]:
         """Runs of items: the first one's number, each one's facts, and the same as a frame."""
         prompts, kinds = self._run.prompts, self._run.codebook.facts
-        items = map(prompts.decode, prompts.lines())
+        items = prompts.facts()
         for first in range(0, len(prompts.keys), CHUNK_ROWS):
-            ids, facts = zip(*((item.id, item.facts) for item in islice(items, CHUNK_ROWS)), strict=True)
+            ids, facts = zip(*islice(items, CHUNK_ROWS), strict=True)
             columns = {name: [known.get(name) for known in facts] for name in kinds}
             yield first, list(facts), pl.DataFrame(columns | {"item": list(ids)}, {**kinds, "item": str})
 

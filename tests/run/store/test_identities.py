@@ -11,14 +11,14 @@ from tests.servers import FORMATS, Server
 LONG = 24
 
 
-def capped(stop="truncated"):
+def capped(stop="truncated", default=1000):
     """A server at which a tenth of the prompts take 80 tokens, and the others 5."""
     long = {}
 
     async def script(call):
         body = call.body | call.body.get("generationConfig", {})
         names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
-        cap = next((body[name] for name in names if name in body), 1000)
+        cap = next((body[name] for name in names if name in body), default)
         tokens = 80 if long.setdefault(call.prompt, len(long) % 10 == 9) else 5
         if tokens > cap:
             return call.reply("I'd say 7", stop=stop, usage={"output": cap})
@@ -60,6 +60,13 @@ def test_raising_max_tokens_asks_only_the_cut_replies_again_and_counts_them(runs
     assert len(server.calls) == ITEMS + LONG
 
 
+def test_adding_max_tokens_asks_again_what_the_servers_own_cap_cut_off(runs, server, capsys):
+    server.script = capped(default=16)
+    assert statuses(runs.configure(server.agent()).batch())["truncated"] == LONG
+    assert statuses(runs.configure(server.agent(max_tokens=100)).batch(quiet=False)) == {"answered": ITEMS}
+    assert len(server.calls) == ITEMS + LONG and "no longer count" not in capsys.readouterr().err
+
+
 def test_a_stop_at_the_cap_that_was_stored_as_complete_is_cut(runs, server):
     server.script = capped()
     runs.configure(server.agent(max_tokens=50)).batch()
@@ -74,7 +81,8 @@ def test_a_reply_longer_than_a_lowered_cap_does_not_stand(runs, server):
     server.script = capped()
     runs.configure(server.agent()).batch()
     assert statuses(runs.configure(server.agent(max_tokens=50)).batch())["truncated"] == LONG
-    assert statuses(runs.configure(server.agent()).batch()) == {"answered": ITEMS}
+    back = runs.configure(server.agent()).batch()
+    assert statuses(back) == {"answered": ITEMS} and "asked_again" not in back.judgments.columns
     assert len(server.calls) == ITEMS + LONG
 
 

@@ -13,6 +13,7 @@ from causalrun.run.store.index import Index, Outcome, Reader, Totals
 from causalrun.run.store.manifest import Manifest, StoredAgent
 
 _CHUNK = 1 << 17
+_NOWHERE = np.iinfo(np.int64).max
 
 
 class State(IntEnum):
@@ -34,18 +35,19 @@ class Entries(NamedTuple):
     states: np.ndarray
     places: np.ndarray
     cut: np.ndarray
-    """Whether a reply was set aside because it does not fit the agent's present `max_tokens`."""
+    """Whether an earlier reply was set aside, because it does not fit the agent's present `max_tokens`."""
 
 
 class Ledger(Index):
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         super().__init__(folder, {fingerprint: price.cost for fingerprint, price in manifest.prices.items()})
         self._caps = {key: identity.get("max_tokens") or inf for key, identity in manifest.identities.items()}
-        # Some servers say `stop` where they cut a reply short. A simulated agent says so truly.
+        # Some servers say `stop` where they cut a reply short. A simulated agent says so truly, and a
+        # constrained reply is known to be whole.
         self._silent_cuts = {
-            fingerprint: cap
-            for fingerprint, cap in self._caps.items()
-            if manifest.identities[fingerprint].get("provider") != "simulated"
+            fingerprint: self._caps[fingerprint]
+            for fingerprint, identity in manifest.identities.items()
+            if identity.get("provider") != "simulated" and not identity.get("constrain")
         }
 
     def totals_of(self, agent: StoredAgent) -> Totals:
@@ -57,13 +59,17 @@ class Ledger(Index):
         for start in range(0, len(calls), _CHUNK):
             part = slice(start, start + _CHUNK)
             states, places, cut = (column[part] for column in found)
+            first_cut = np.full(len(states), _NOWHERE)
             for fingerprint in agent.fingerprints:
                 entries = self.find(fingerprint, calls[part])
                 fits = self._fits(entries, fingerprint, self._caps[agent.fingerprint])
                 state = entries["outcome"].clip(max=State.REPLIED.value)
                 better = fits & (state > states)
                 states[better], places[better] = state[better], entries["place"][better]
-                cut |= ~fits & (state == State.REPLIED)
+                first_cut = np.where(~fits & (state == State.REPLIED), entries["place"], first_cut).clip(
+                    max=first_cut
+                )
+            cut[:] = first_cut < np.where(states == State.REPLIED, places, _NOWHERE)
         return found
 
     @contextmanager
@@ -86,8 +92,9 @@ class Ledger(Index):
         if then == cap:
             return np.ones(len(entries), np.bool_)
         cut = (outcome == Outcome.TRUNCATED) | (output == self._silent_cuts.get(fingerprint, inf))
-        fits = ~cut if cap > then else cut | (np.abs(output) < cap)
-        # A call may have failed for its cap, as when prompt and cap together overflow the context.
-        return np.asarray(
-            fits & ((outcome >= Outcome.COMPLETE) | ((outcome == Outcome.FAILED) & (cap > then)))
-        )
+        replied = outcome >= Outcome.COMPLETE
+        if cap > then:  # A call may also have failed for its cap, but not for too low a one.
+            return np.asarray((replied & ~cut) | (outcome == Outcome.FAILED))
+        # With no cap of ours, a reply was cut by the server's own, which may be lower than the new one.
+        too_long = np.abs(output) >= cap
+        return np.asarray(replied & np.where(cut, too_long | (then < inf), ~too_long))

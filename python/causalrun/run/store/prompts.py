@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
-from itertools import compress
+from itertools import accumulate, compress
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ import orjson
 
 from causalrun.core.errors import InputError
 from causalrun.core.files import publish
-from causalrun.core.items import Item
+from causalrun.core.items import Fact, Item
 
 FOLDER = "prompts"
 
@@ -80,6 +81,10 @@ class Prompts:
         with self.path.open("rb", _BUFFER) as file:
             yield from file
 
+    def facts(self) -> Iterator[tuple[str, dict[str, Fact]]]:
+        """Each item's id and facts."""
+        return map(itemgetter("id", "facts"), map(itemgetter("item"), map(orjson.loads, self.lines())))
+
     @staticmethod
     def decode(line: bytes) -> Item:
         return Item(**orjson.loads(line)["item"])
@@ -96,21 +101,18 @@ class Prompts:
         new = np.ones(len(self.keys), np.bool_)
         for file in earlier:
             new &= ~np.isin(self.keys, file.keys)
+        unmatched = new.copy()
         for file in earlier:
-            if not new.any() or not (gone := ~np.isin(file.keys, self.keys)).any():
-                continue
-            heirs, old = _pair(self._texts(new), file._texts(gone))
-            heirs = np.flatnonzero(new)[heirs]
-            self.keys[heirs], new[heirs] = file.keys[gone][old], False
-            changed, offset = np.isin(np.arange(len(new)), heirs), 0
+            if unmatched.any() and (gone := ~np.isin(file.keys, self.keys)).any():
+                heirs, old = _pair(self._texts(unmatched), file._texts(gone))
+                heirs = np.flatnonzero(unmatched)[heirs]
+                self.keys[heirs], unmatched[heirs] = file.keys[gone][old], False
+        if (inherited := new & ~unmatched).any():
+            starts = accumulate(map(len, self.lines()), initial=0)
             with self.path.open("r+b") as out:
-                for line, key, inherited in (
-                    zip(self.lines(), self.keys, changed, strict=True) if len(heirs) else ()
-                ):
-                    if inherited:
-                        out.seek(offset + _KEY.start)
-                        out.write(b"%016x" % key)
-                    offset += len(line)
+                for start, key in zip(compress(starts, inherited), self.keys[inherited], strict=True):
+                    out.seek(start + _KEY.start)
+                    out.write(b"%016x" % key)
 
     def _texts(self, wanted: np.ndarray) -> np.ndarray:
         items = map(self.decode, compress(self.lines(), wanted.tobytes()))
