@@ -118,6 +118,12 @@ def test_shards_a_trial_and_a_budget_each_leave_whole_conversations_to_finish(ru
     assert len(server.calls) == 2 * SIZE
 
 
+@pytest.mark.parametrize(("limit", "turns"), [(1, [1]), (9, [3, 3, 3]), (11, [4, 4, 3])])
+def test_a_limit_is_spent_on_whole_conversations(runs, server, limit, turns):
+    results = runs.configure(server.agent(), follow_up=[SURE, REALLY], **SMALL).batch(limit=limit)
+    assert Counter(results.judgments.filter(status="answered")["turn"]) == dict(enumerate(turns))
+
+
 def test_rounds_of_batch_jobs_go_on_from_run_to_run(runs, server):
     runs.configure(server.agent("anthropic", batch=True), follow_up=[SURE], **SMALL)
     assert [runs.batch(wait=False).left for _ in range(2)] == [2 * SIZE, SIZE]

@@ -77,9 +77,7 @@ class Backlog:
         """Those among them that had a reply, which does not fit the present `max_tokens`."""
 
         before = _count(self.ready)
-        self.wanted_jobs: set[Path] = {
-            job.path for job in jobs if job.fingerprint in stored.fingerprints and self._set_aside(job)
-        }
+        self.wanted_jobs = self._set_aside([job for job in jobs if job.fingerprint in stored.fingerprints])
         """The open batch jobs that hold missing calls."""
         self.held = before - _count(self.ready)
         """How many calls those hold."""
@@ -165,24 +163,39 @@ class Backlog:
                     request.options = run.answer.options(request.item.facts)
                 yield request
 
-    def _set_aside(self, job: Job) -> bool:
-        held = np.array([int(key, 16) ^ repeat for key, repeat, *_ in job.calls()], np.uint64)
-        before = _count(self.ready)
+    def _set_aside(self, jobs: Sequence[Job]) -> set[Path]:
+        """Keeps the calls that jobs hold from being made again, and gives the jobs that hold any."""
+        if not jobs:
+            return set()
+        held = [
+            np.array([int(key, 16) ^ repeat for key, repeat, _ in job.calls()], np.uint64) for job in jobs
+        ]
+        calls, owners = np.concatenate(held), np.repeat(np.arange(len(jobs)), list(map(len, held)))
+        wanted = np.zeros(len(calls), np.bool_)
         for message, ready in zip(self.messages, self.ready, strict=True):
-            ready[ready] = ~np.isin(message.calls[ready], held)
-        return _count(self.ready) < before
+            wanted |= np.isin(calls, message.calls[ready])
+            ready[ready] = ~np.isin(message.calls[ready], calls)
+        return {jobs[number].path for number in np.unique(owners[wanted])}
 
     def _limit(self, limit: int, chosen: set[int]) -> None:
         """Keeps to a sample from all over the study, the same for every agent, and to whole conversations."""
-        turns = 1 + len(self._run.manifest.follow_up)
+        openings, *later = self.messages
+        turns = [one for one in later if not one.clarifies]
+
+        def among_chosen(message: Message) -> np.ndarray:
+            return np.isin(message.calls, np.fromiter(chosen, np.uint64))
+
         for message, ready in reversed(list(zip(self.messages, self.ready, strict=True))):
-            slots = np.flatnonzero(ready & ~np.isin(message.calls, np.fromiter(chosen, np.uint64)))
-            room = limit - len(chosen)
-            if message is self.messages[0]:
-                room = min(room, max(room // turns, 1))
-            order = np.lexsort([self.messages[0].calls[slots], slots // self._run.conversations.items])
+            slots, room = np.flatnonzero(ready & ~among_chosen(message)), limit - len(chosen)
+            if message is openings:
+                room = max(
+                    room - _count([among_chosen(openings) & (one.states == State.WAITING) for one in turns]),
+                    0,
+                )
+                room = room // (1 + len(turns)) or min(room, 1)
+            order = np.lexsort([openings.calls[slots], slots // self._run.conversations.items])
             chosen.update(message.calls[slots[order[:room]]].tolist())
-            ready &= np.isin(message.calls, np.fromiter(chosen, np.uint64))
+            ready &= among_chosen(message)
 
 
 def _count(masks: Sequence[np.ndarray]) -> int:

@@ -77,8 +77,8 @@ def forgotten(run: PlannedRun, backlogs: Sequence[Backlog]) -> list[str]:
     if run.earlier or not lost or not any(backlog.unsent for backlog in backlogs):
         return []
     return [
-        f"{run.folder} has no manifest, so the settings behind {lost:,} of its replies are unknown and they do "
-        "not count. To use them, restore it, or first run the config as it was when they were bought."
+        f"{run.folder} has no manifest, so the settings behind {lost:,} of its replies are unknown and they "
+        "do not count. To use them, restore it, or first run the config as it was when they were bought."
     ]
 
 
