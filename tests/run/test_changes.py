@@ -42,6 +42,16 @@ def test_adding_and_removing_work_is_no_warning(runs, server, capsys):
     assert "has changed" not in capsys.readouterr().err
 
 
+def test_an_agent_that_comes_back_is_compared_with_itself(runs, server, capsys):
+    a, b = server.agent(name="a"), server.agent(name="b")
+    runs.configure(a, b).batch(limit=50)
+    runs.configure(b).batch(limit=1)
+    runs.configure(a).batch(limit=1, quiet=False)
+    assert "has changed" not in capsys.readouterr().err
+    runs.configure(b | {"top_p": 0.5}).batch(limit=1, quiet=False)
+    assert "b: top_p was not set and is 0.5. 51 stored" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("sweep", [None, "week-1"])
 def test_a_renamed_config_points_to_the_folder_that_has_its_replies(runs, server, capsys, sweep):
     runs.configure(server.agent()).batch(out=None, sweep=sweep)

@@ -113,6 +113,14 @@ def _successors(
 ) -> Iterator[tuple[StoredAgent, StoredAgent, Backlog]]:
     """Each agent with its earlier self: the one with its replies, its name, its model, or its place."""
     olds, news = list(earlier.agents), list(zip(now.agents, backlogs, strict=True))
+    # An agent that comes back after a pause is compared with the settings that it last had.
+    last = {name: key for key in earlier.identities for name in now.names.get(key, ())}
+    present = {old.name for old in olds} | {old.fingerprint for old in olds}
+    olds += [
+        agent.model_copy(update={"fingerprint": last[agent.name], "earlier": []})
+        for agent in now.agents
+        if agent.name in last and not present & {agent.name, last[agent.name]}
+    ]
     for same in (
         lambda old, new: old.fingerprint in new.fingerprints,
         lambda old, new: old.name == new.name,

@@ -3,8 +3,11 @@
 import orjson
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import causalrun
+from causalrun.run.store.identities import History, kind
 from tests.runs import ITEMS, statuses
 from tests.servers import FORMATS, Server
 
@@ -173,3 +176,28 @@ def test_a_key_that_an_earlier_manifest_held_is_masked_and_nothing_is_bought(run
     runs.configure(server.agent(name="kept")).batch()
     assert not [file for file in runs.out.rglob("*.json*") if secret in file.read_text("utf-8")]
     assert len(server.calls) == 2 * ITEMS
+
+
+IDENTITIES = st.fixed_dictionaries(
+    {
+        "endpoint": st.sampled_from(["http://localhost/v1", "http://127.0.0.1/v1"]),
+        "temperature": st.sampled_from([0, 1]),
+        "max_tokens": st.sampled_from([50, 100]),
+    }
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.dictionaries(st.sampled_from("abc"), IDENTITIES, min_size=1), min_size=1, max_size=6))
+def test_agents_never_share_replies_or_take_those_of_other_settings(configs):
+    history = History({}, {}, {})
+    for config in configs:
+        agents = {name: [identity] for name, identity in config.items()}
+        found = history.assign(agents)
+        held = [stored for own in found.values() for stored in own]
+        assert len(held) == len(set(held))
+        for name, own in found.items():
+            assert history.identities[own[0]] == config[name]
+            assert {kind(history.identities[stored]) for stored in own} == {kind(config[name])}
+        history.latest = {name: own[0] for name, own in found.items()}
+        assert history.assign(agents) == found, "the next run, or the next shard, must agree"

@@ -76,16 +76,17 @@ class History:
             take(name, stored)
         # A new name with the settings of an agent that has left the config is that agent, renamed.
         # Those with the very same settings choose first.
-        current = set(self.latest.values())
+        current, renamed = set(self.latest.values()), {}
         for exact in (True, False):
             for name in [name for name in agents if not held[name]]:
                 free = [stored for stored in fitting[name] if stored not in owners]
-                choices = [one for one in free if not exact or self.identities[one] == agents[name][0]]
-                if choices:
-                    first = min(choices, key=lambda stored: stored not in current)
-                    former = set(self.names.get(first, ()))
-                    for stored in [first, *(one for one in free if former & set(self.names.get(one, ())))]:
-                        take(name, stored)
+                if choices := [one for one in free if not exact or self.identities[one] == agents[name][0]]:
+                    take(name, first := min(choices, key=lambda stored: stored not in current))
+                    renamed[name] = set(self.names.get(first, ()))
+        for name, former in renamed.items():
+            for stored in fitting[name]:
+                if former.intersection(self.names.get(stored, ())):
+                    take(name, stored)
         return {name: self._enter(name, agents[name][0], held[name], agents) for name in agents}
 
     def _enter(
