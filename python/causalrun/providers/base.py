@@ -38,6 +38,12 @@ _FOR_ALL = {"name", "family", "provider", "model", "price", "attempts"} | {
     "tokens_per_minute",
     "quota",
 }
+_INSTEAD = {
+    "api": "Only `openai` has a choice of formats, and it takes a `base_url` too.",
+    "batch": "Only `openai`, `anthropic` and `gemini` have batch jobs.",
+    "parameters": "Put request fields under `extra`.",
+    "server": "Only `openai-compatible` has dialects.",
+}
 _MAX_MESSAGE = 500
 
 
@@ -142,7 +148,8 @@ class Provider(ABC):
         """The settings that it lacks or cannot honour."""
         stored = self.agent.model_dump(exclude_defaults=True)
         for setting in sorted(stored.keys() - _FOR_ALL - self.honours):
-            yield setting, f"`provider: {self.agent.provider}` has no use for this. Remove it."
+            remedy = _INSTEAD.get(setting, "Remove it.")
+            yield setting, f"`provider: {self.agent.provider}` has no use for this. {remedy}"
         for setting in ("base_url", "moved_from", "extra", "headers", "parameters"):
             text = orjson.dumps(stored.get(setting), default=str, option=orjson.OPT_NON_STR_KEYS).decode()
             if self.key and len(self.key) >= secrets.SHORTEST and self.key in text:

@@ -22,6 +22,9 @@ class Blocked(Failure):
 
 
 class Reading(Provider):
+    _last_model: str | None = None
+    """The served model that last passed, which need not be checked again."""
+
     @abstractmethod
     def read(self, payload: Json) -> Reply:
         """What a 200 response says. Raises Failure for an error inside it or an unknown shape."""
@@ -30,72 +33,54 @@ class Reading(Provider):
         """The verdict on an error that is peculiar to this API."""
         return None
 
-    def objection(self, reply: Reply, request: Request | None) -> tuple[str, str] | None:
-        """Why a reply shows that the server does not do what the agent asks, and the remedy."""
-        agent = self.agent
-        if reply.model and reply.model != self._rightful:
-            if self._is_foreign(reply.model):
-                cause = f"asked for {agent.model}, but {self.quoted(reply.model)} answered"
-                return cause, "The name may be retired. Set `model` to one that is still served."
-            self._rightful = reply.model
-        if (agent.effort == "none" or agent.thinking_budget == 0) and (
-            reply.thinking or (reply.usage and reply.usage["thinking"])
-        ):
-            return "the model thought, though thinking was turned off", "Ask for an effort that it has."
-        if reply.outcome in ("complete", "truncated") and reply.text:
-            if agent.logprobs and not reply.logprobs:
-                return "the server gave no token probabilities", "Remove `logprobs`, and use `repeats`."
-            limited = agent.constrain and request and request.options and reply.outcome == "complete"
-            if limited and request and not replies.is_option(reply, request):
-                return (
-                    "the server did not keep a reply to its options",
-                    "Name its `server`, or remove `constrain`.",
-                )
-        return None
-
-    _rightful: str | None = None
-    """The last served model that passed."""
-
-    def _is_foreign(self, served: str) -> bool:
-        """Local servers, routers and Azure name models freely. A gateway passes on its vendor's names."""
-        agent = self.agent
-        named = (
-            agent.provider != "openai-compatible"
-            and replies.is_vendors(agent.model)
-            and replies.is_vendors(served)
-        )
-        return (
-            bool(named or host_of(agent))
-            and not server_of(agent)
-            and not replies.is_version(served, agent.model)
-        )
-
     def accepted(self, reply: Reply, request: Request | None = None) -> Reply:
-        """The reply as it is stored. Raises Failure if it cannot stand."""
-        usage = reply.usage
-        output = usage["output"] if usage else None
-        if reply.outcome == "complete":
-            # Servers say `stop` of a reply that the cap has cut. Some leave thinking outside the cap.
-            if usage and output and (cap := self.max_output):
-                if cap in (output, output - (usage["thinking"] or 0)) or (output > cap and not reply.stop):
-                    reply.outcome = "truncated"
-            elif output == 0 and not reply.stop:
-                raise self.unfit(
-                    reply, Action.RETRY, "the reply has no reason for stopping and counts no tokens"
-                )
+        """The reply as it is stored. Raises Failure if it cannot stand. A batch job keeps no requests."""
+        options = request.options if request else ()
+        if reply.outcome == "complete" and reply.usage:
+            if reply.usage["output"] == 0 and not reply.stop:
+                raise self.unfit(reply, Action.RETRY, "the reply has no reason for stopping and no tokens")
+            if self.max_output and replies.fills(reply, self.max_output):
+                reply.outcome = "truncated"
         if self.agent.constrain:
-            whole, reply.text = reply.text, replies.unwrapped(reply.text)
-            if reply.outcome == "truncated" and (
-                whole != reply.text or (request and _is_whole(reply, request))
-            ):
-                reply.outcome = "complete"
+            replies.unwrap(reply, options)
         if reply.logprobs:
-            reply.logprobs = replies.compact(reply.logprobs, reply.text, request.options if request else ())
+            reply.logprobs = replies.compact(reply.logprobs, reply.text, options)
         if reply.outcome == "complete" and (not reply.text or reply.text.isspace()):
             raise self.unfit(reply, Action.RETRY, "the reply is empty")
         if objection := self.objection(reply, request):
             raise self.unfit(reply, Action.STOP, *objection)
         return self.hide_in(reply)
+
+    def objection(self, reply: Reply, request: Request | None) -> tuple[str, str] | None:
+        """How a reply shows that the server does not do what the agent asks, and the remedy."""
+        agent = self.agent
+        if reply.model and reply.model != self._last_model:
+            if self._is_foreign(reply.model):
+                cause = f"asked for {agent.model}, but {self.quoted(reply.model)} answered"
+                return cause, "The name may be retired. Set `model` to one that is still served."
+            self._last_model = reply.model
+        off = agent.effort == "none" or agent.thinking_budget == 0
+        if off and (reply.thinking or (reply.usage and reply.usage["thinking"])):
+            return "the model thought, though thinking was turned off", "Ask for an effort that it has."
+        if (
+            agent.logprobs
+            and not reply.logprobs
+            and reply.text
+            and reply.outcome in ("complete", "truncated")
+        ):
+            return "the server gave no token probabilities", "Remove `logprobs`, and use `repeats`."
+        if agent.constrain and request and replies.strays(reply, request.options):
+            return "a reply is none of its options", "Name the agent's `server`, or remove `constrain`."
+        return None
+
+    def _is_foreign(self, served: str) -> bool:
+        """Local servers, routers and Azure name models freely. A gateway passes on its vendor's names."""
+        agent = self.agent
+        gateway = agent.provider != "openai-compatible" and all(
+            map(replies.is_vendors, (agent.model, served))
+        )
+        vendor = bool(gateway or host_of(agent)) and not server_of(agent)
+        return vendor and not replies.is_version(served, agent.model)
 
     def unfit(self, reply: Reply, action: Action, message: str, remedy: str = "") -> Failure:
         return Failure(action, message, remedy=remedy, cost=self.cost(reply), reply=self.hide_in(reply))
@@ -149,8 +134,3 @@ class Reading(Provider):
         if failure.action is Action.RETRY and not self.agent.batch:
             failure.cost = None  # The model may have got halfway.
         return failure
-
-
-def _is_whole(reply: Reply, request: Request) -> bool:
-    """Whether a reply at the cap is an option, and the start of no other."""
-    return [option for option in request.options if option.startswith(reply.text)] == [reply.text]

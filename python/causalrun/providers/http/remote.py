@@ -29,8 +29,10 @@ from causalrun.providers.identities import NEUTRAL_FIELDS, NEUTRAL_HEADERS
 TOKENS_PER_SECOND = 128_000 / 3600
 """The slow pace by which Anthropic's SDK decides that a call must be streamed."""
 USUAL_OUTPUT = 16_384
+"""The most that a call without `max_tokens` is expected to generate."""
 _LONG_EFFORTS = {"high", "xhigh", "max"}
 _LONG_SECONDS = 30
+_WHOLE = {"stream": False}
 
 _RESERVED = {
     "model": "use `model`",
@@ -133,6 +135,7 @@ class Remote(Reading):
         return self.read(await self.send(self.body(request)))
 
     async def send(self, body: Json) -> Json:
+        """Unless `stream` is set, calls are streamed once one has proved long, and not if that is refused."""
         streams, sent = self.streams, time.monotonic()
         try:
             if streams:
@@ -201,6 +204,8 @@ class Remote(Reading):
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
+        if self.agent.batch and self.agent.stream:
+            yield "stream", "batch jobs are never streamed. Remove it."
         own = flattened(merged(self.settings(), self.constraint(("",)) if self.agent.constrain else {}))
         for path, value in flattened(self.agent.extra).items():
             if path in _RESERVED:
@@ -233,9 +238,6 @@ class Remote(Reading):
                 if period <= 3600:
                     limits[meter] = limit * 60 / period
         return limits
-
-
-_WHOLE = {"stream": False}
 
 
 def _refuses_streams(failure: Failure) -> bool:

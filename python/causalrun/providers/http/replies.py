@@ -6,7 +6,7 @@ from itertools import groupby
 
 import orjson
 
-from causalrun.core.calls import Outcome, Reply, Request, TokenChoice
+from causalrun.core.calls import Outcome, Reply, TokenChoice
 from causalrun.providers.base import Json
 from causalrun.providers.http.values import as_number, as_object, as_objects, as_text
 
@@ -34,6 +34,12 @@ _DATE = re.compile(r"-(\d{3}|\d\d-\d\d)")
 _VERSION = re.compile(r"(-(\d{4}-\d\d-\d\d|\d{8}|\d\d-\d{4}|\d\d-\d\d|\d{3,4}|0|preview|exp))+$")
 
 
+def fills(reply: Reply, cap: int) -> bool:
+    """Whether the cap has cut a reply, whatever the server says. Some leave thinking outside the cap."""
+    output, thinking = (reply.usage["output"] or 0, reply.usage["thinking"] or 0) if reply.usage else (0, 0)
+    return cap in (output, output - thinking) or (output > cap and not reply.stop)
+
+
 def is_vendors(model: str) -> bool:
     return bool(_VENDORS_MODEL.match(model.removeprefix("models/")))
 
@@ -56,17 +62,25 @@ def answer_schema(options: Iterable[str]) -> Json:
     return {"type": "object", **fields}
 
 
-def unwrapped(text: str) -> str:
-    """The answer in a reply that follows `answer_schema`, and any other reply as it is."""
+def unwrap(reply: Reply, options: tuple[str, ...]) -> None:
+    """Leaves the bare answer of a constrained reply. A whole one is complete, even at the cap."""
     try:
-        return as_text(as_object(orjson.loads(text)).get("answer")) or text
+        answer = as_text(as_object(orjson.loads(reply.text)).get("answer"))
     except orjson.JSONDecodeError:
-        return text
+        answer = ""
+    whole = answer or [option for option in options if option.startswith(reply.text)] == [reply.text]
+    reply.text = answer or reply.text
+    if whole and reply.outcome == "truncated":
+        reply.outcome = "complete"
 
 
-def is_option(reply: Reply, request: Request) -> bool:
-    return reply.text.strip().rstrip(".").lower() in (
-        option.rstrip(".").lower() for option in request.options
+def strays(reply: Reply, options: tuple[str, ...]) -> bool:
+    """Whether a complete reply is none of the options."""
+    allowed = {option.rstrip(".").lower() for option in options}
+    return (
+        bool(allowed)
+        and reply.outcome == "complete"
+        and reply.text.strip().rstrip(".").lower() not in allowed
     )
 
 
