@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import causalrun
-from causalrun.providers import check_agent
+from causalrun.providers import canonical, check_agent
 from tests.providers.agents import ITEM, KEY, LONG, agent, provider, request
 from tests.servers import FORMATS
 
@@ -178,6 +178,26 @@ def test_identities_are_pinned():
     settings = {"max_tokens": 9, "effort": "low", "thinking_budget": 0, "thinking_summary": True}
     settings |= {"temperature": 0.0, "top_p": 0.5, "extra": {"a": 1}, "headers": {"b": "c"}}
     assert provider("gemini", **settings).identity() == provider("gemini").identity() | settings
+
+
+@pytest.mark.parametrize(
+    ("format", "before", "after", "same"),
+    [
+        ("compatible", {"base_url": "http://localhost:8000/v1"}, {}, True),
+        ("compatible", {"base_url": "http://localhost:8001/v1"}, {}, False),
+        ("compatible", {"headers": {"X-Trace-Id": "1", "Helicone-Property-Run": "2"}}, {}, True),
+        ("compatible", {"headers": {"x-portkey-provider": "a"}}, {}, False),
+        ("anthropic", {"headers": {"anthropic-beta": "a"}}, {}, False),
+        ("chat", {"base_url": f"http://gate/{'a1' * 16}"}, {"base_url": f"http://gate/{'b2' * 16}"}, False),
+        ("gemini", {"model": "gemini-3.8-flash", "temperature": 0}, {"model": "gemini-3.8-flash"}, True),
+        ("gemini", {"temperature": 0}, {}, False),
+        ("compatible", DEEPSEEK | {"effort": "medium", "top_p": 0.5}, DEEPSEEK | {"effort": "high"}, True),
+        ("compatible", DEEPSEEK | {"effort": "none", "top_p": 0.5}, DEEPSEEK | {"effort": "none"}, False),
+    ],
+)
+def test_edits_that_leave_replies_the_same(format, before, after, same):
+    first, second = (canonical(provider(format, **settings).identity()) for settings in (before, after))
+    assert (first == second) == same
 
 
 @pytest.mark.parametrize("format", FORMATS)

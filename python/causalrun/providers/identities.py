@@ -4,6 +4,8 @@ import re
 
 from causalrun.providers import secrets
 from causalrun.providers.base import Json
+from causalrun.providers.gemini import models
+from causalrun.providers.openai import servers
 
 # Fields and headers for billing and bookkeeping. Fingerprints are made without these, so the two sets can
 # never change. Whatever else turns out to be neutral goes in `canonical`.
@@ -44,8 +46,15 @@ def redacted(identity: Json) -> Json:
 
 
 def canonical(identity: Json) -> Json:
-    """Equal for identities that differ only in the name of this machine, or in headers that track calls."""
+    """Equal for identities that differ only in the name of this machine, or in headers that track calls.
+
+    Settings that a vendor ignores don't count either, so that removing one keeps what was bought with it.
+    """
     same = redacted(identity)
+    if same.get("format") == "gemini-generate-content":
+        same = models.as_served(same)
+    elif same.get("endpoint", "").startswith("https://api.deepseek.com"):
+        same = servers.as_served(same)
     if "endpoint" in same:
         same["endpoint"] = _LOOPBACK.sub("127.0.0.1", same["endpoint"])
     headers = same.pop("headers", {})

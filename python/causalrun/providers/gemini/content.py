@@ -8,6 +8,7 @@ from typing import ClassVar
 from causalrun.core.calls import Reply, Request, Usage
 from causalrun.providers.agents import Agent
 from causalrun.providers.base import Action, Failure, Json, Meter, Problem, conversation
+from causalrun.providers.gemini import models
 from causalrun.providers.gemini.batches import GeminiBatches, resource
 from causalrun.providers.http import errors
 from causalrun.providers.http.errors import Error, Verdict
@@ -19,8 +20,6 @@ MAX_CONTINUATIONS = 32
 
 _RPC_STATUSES = {3: 400, 5: 404, 7: 403, 8: 429, 9: 400, 16: 401}
 """Errors in a batch carry gRPC's codes."""
-_FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]-flash|flash(-lite)?-latest)")
-_ALWAYS_THINKS = re.compile(r"gemini-3\.[78]-flash(?!-lite)")
 
 
 class Gemini(Remote):
@@ -79,14 +78,7 @@ class Gemini(Remote):
             yield "thinking_budget", "Gemini takes this or `effort`, not both. Remove one."
         if "generation_config" in self.agent.extra:
             yield "extra", "write generation_config as generationConfig, so that it merges with the rest."
-        agent, generation = self.agent, as_object(self.fields.get("generationConfig"))
-        if _FIXED_SAMPLING.search(agent.model):
-            for field, setting in {"temperature": "temperature", "topP": "top_p", "topK": "extra"}.items():
-                if field in generation:
-                    yield setting, f"{agent.model} accepts {field} and then ignores it. Remove it."
-        if (agent.effort == "none" or agent.thinking_budget == 0) and _ALWAYS_THINKS.search(agent.model):
-            setting = "effort" if agent.effort else "thinking_budget"
-            yield setting, f"{agent.model} thinks even when told not to. Use `effort: low`."
+        yield from models.dropped(self.agent, self.fields)
 
     def prompt(self, request: Request) -> Json:
         contents = [

@@ -22,6 +22,7 @@ _OLLAMA_FIELDS = {
 }
 _SAMPLING = ("temperature", "top_p", "frequency_penalty", "presence_penalty")
 _DEEPSEEK_EFFORTS = (None, "none", "low", "high", "max")
+_DEEPSEEK_MERGES = {"minimal": "low", "medium": "high", "xhigh": "high", "ultra": "max"}
 
 SMALLEST_CONTEXT = 2048
 
@@ -55,16 +56,28 @@ def _at_ollama(agent: Agent, fields: Json) -> Iterator[Problem]:
 
 def _at_deepseek(agent: Agent, fields: Json) -> Iterator[Problem]:
     if agent.effort not in _DEEPSEEK_EFFORTS:
-        yield "effort", f"DeepSeek treats `{agent.effort}` as another level. Use none, low, high or max."
+        level = f"`{_DEEPSEEK_MERGES[agent.effort]}`" if agent.effort in _DEEPSEEK_MERGES else "another level"
+        yield "effort", f"DeepSeek treats `{agent.effort}` as {level}. Use none, low, high or max."
     if agent.constrain:
         yield "constrain", "DeepSeek cannot limit a reply to its options. Remove it."
-    thinks = as_object(fields.get("thinking")).get(
-        "type", "disabled" if agent.model == "deepseek-chat" else "enabled"
-    )
     for name in _SAMPLING:
-        if name in fields and thinks != "disabled" and agent.effort != "none":
+        if name in fields and _deepseek_thinks(agent.model, agent.effort, agent.extra):
             setting = "extra" if name in agent.extra else name
             yield setting, f"DeepSeek ignores {name} while it thinks. Remove it, or set `effort: none`."
+
+
+def _deepseek_thinks(model: str, effort: str | None, extra: Json) -> bool:
+    if switch := as_object(extra.get("thinking")).get("type"):
+        return bool(switch != "disabled")
+    return effort != "none" if effort else model != "deepseek-chat"
+
+
+def as_served(identity: Json) -> Json:
+    """An identity at DeepSeek, with its effort as merged and without the settings that had no effect."""
+    effort = identity.get("effort")
+    thinks = _deepseek_thinks(identity["model"], effort, identity.get("extra", {}))
+    kept = {name: value for name, value in identity.items() if not (thinks and name in _SAMPLING)}
+    return kept | {"effort": _DEEPSEEK_MERGES.get(effort, effort)} if effort else kept
 
 
 def was_cut(request: Request, tokens: int, server: Server | None) -> bool:
