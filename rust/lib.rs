@@ -1,21 +1,22 @@
 //! The numerical core of causalrun.
 //!
-//! [`models`] says what each cognitive model predicts, in the arithmetic of `numbers`. [`solver`] fits
-//! them, many problems to a vector. [`analysis`] turns a cell's judgments into measures with intervals.
+//! [`models`] compiles a causal network and its queries to an arithmetic [`circuit`], which [`lanes`]
+//! runs on many problems at once. [`solver`] fits the models, and [`resampling`] turns a cell's judgments
+//! into measures with intervals.
 
 #![deny(missing_docs)]
-#![forbid(unsafe_code)]
-// A closure that is not inlined loses the instruction set chosen at run time, so vector code uses
-// plain indexed loops where other code would use iterators.
+// The one exception is the call into compiled code, in `lanes::x86`.
+#![deny(unsafe_code)]
+// Loops over lanes and over matrices read best with indices.
 #![allow(clippy::needless_range_loop)]
 
-pub mod analysis;
+pub mod circuit;
+pub mod lanes;
 pub mod models;
-mod numbers;
+pub mod permutations;
 #[cfg(feature = "python")]
 mod py;
+pub mod resampling;
 pub mod solver;
 pub mod tails;
 pub mod workers;
-
-pub use numbers::instruction_sets;

@@ -1,48 +1,63 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from causalrun.fitting.cells import Method, Rows
+from causalrun.fitting.cells import Job
 
 __all__ = [
+    "Model",
     "chi_squared_tail",
-    "describe",
     "estimate",
-    "fit_means",
     "instruction_sets",
     "jackknife",
-    "measure_names",
-    "model_names",
     "optimised",
-    "predict",
+    "permutation_tests",
+    "score_names",
     "t_quantile",
     "t_tail",
 ]
 
+_Array: TypeAlias = NDArray[np.float64]
+
+@final
+class Model:
+    @staticmethod
+    def of_network(
+        bounds: Sequence[tuple[float, float]],
+        family: str,
+        longest: int,
+        variables: Sequence[tuple[list[int], bool]],
+        links: Sequence[tuple[int, int, bool]],
+        queries: Sequence[tuple[int, bool, list[tuple[int, ...]], list[int]]],
+    ) -> Model: ...
+    @staticmethod
+    def of_function(
+        bounds: Sequence[tuple[float, float]], function: Callable[[int, _Array], _Array], queries: int
+    ) -> Model: ...
+    @property
+    def columns(self) -> list[int]: ...
+    def predict(self, points: _Array, *, slopes: bool) -> _Array: ...
+    def fit(
+        self,
+        means: _Array,
+        weights: _Array,
+        fitted: _Array,
+        huber_delta: float | None,
+        thorough: bool,
+        threads: int | None,
+        instructions: str | None,
+    ) -> bool: ...
+
 def t_tail(t: float, freedom: float) -> float: ...
 def t_quantile(p: float, freedom: float) -> float: ...
 def chi_squared_tail(x: float, freedom: float) -> float: ...
+def permutation_tests(
+    values: _Array, problems: list[tuple[int, int, list[int]]], draws: int, seed: int
+) -> list[float]: ...
 def optimised() -> bool: ...
 def instruction_sets() -> list[str]: ...
-def model_names() -> list[str]: ...
-def measure_names() -> tuple[list[str], list[str]]: ...
-def describe(model: str, graph: str) -> tuple[list[tuple[str, float, float]], int] | None: ...
-def predict(parameters: NDArray[np.float64], model: str, graph: str) -> NDArray[np.float64]: ...
-def fit_means(
-    means: NDArray[np.float64],
-    weights: NDArray[np.float64],
-    fitted: NDArray[np.float64],
-    model: str,
-    graph: str,
-    huber_delta: float | None,
-    thorough: bool,
-    threads: int | None,
-    instructions: str | None,
-) -> bool: ...
-def estimate(
-    rows: Rows, method: Method, graph: str, progress: Callable[[int], None]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
-def jackknife(
-    rows: Rows, method: Method, graph: str, progress: Callable[[int], None]
-) -> NDArray[np.float64]: ...
+def score_names() -> list[str]: ...
+def estimate(job: Job) -> tuple[_Array, _Array]: ...
+def jackknife(job: Job) -> list[_Array]: ...

@@ -1,197 +1,239 @@
-//! The cognitive models: their names, their parameters, and what they predict.
+//! Cognitive models: from the values of some parameters to an answer for each query.
 //!
-//! A new model is a row in `CATALOGUE` and an arm in `predictions::predict`.
+//! A built-in model is a [`Network`], and becomes a circuit. Any other is a function that the caller gives.
 
+mod elimination;
+mod mechanisms;
 mod mutation;
-mod predictions;
-mod queries;
+mod network;
 
-use pulp::{Arch, Simd, WithSimd};
+use std::sync::OnceLock;
 
-use crate::numbers::{Double, Dual, Lanes};
-pub(crate) use predictions::predict;
-pub use queries::{EVERY_QUERY, EVERY_TASK, Query, TASKS};
+use pulp::Arch;
 
-/// The most parameters that any model has.
-pub const MOST_PARAMETERS: usize = 5;
+use crate::circuit::{Circuit, TooLarge, Value};
+use crate::lanes::{Frames, Kernel, LANES};
+pub use network::{Family, Link, MOST_VARIABLES, Network, Query, States, Variable};
 
-/// How the two outer variables and the middle one are linked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Graph {
-    /// 1 → middle ← 2
-    Collider,
-    /// 1 ← middle → 2
-    Fork,
-    /// 1 → middle → 2
-    Chain,
-}
-
-/// The theory behind a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
-    NoisyOr,
-    Logistic,
-    MutationSampler,
-    BayesianSampler,
-}
-
-/// What the two links' strengths belong to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tying {
-    /// One strength serves both.
-    Shared,
-    /// The variable asked about has one strength and the other variable another.
-    Role,
-    /// Each of the story's variables has its own.
-    Cause,
-    /// As `Cause`, and each has its own prior too.
-    CauseAndPrior,
-}
-
-/// A parameter's name and the range that a fit may search.
+/// The range that a fit may search.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Parameter {
-    /// The name of its column.
-    pub name: &'static str,
+pub struct Bounds {
     /// The least value.
     pub lower: f64,
     /// The greatest value.
     pub upper: f64,
 }
 
-impl Parameter {
+impl Bounds {
+    pub(crate) fn span(self) -> f64 {
+        self.upper - self.lower
+    }
+
     /// The value at `position`, from 0 to 1, in the range. A count is spaced by ratios.
-    pub(crate) fn at(&self, position: f64) -> f64 {
-        let value = if self.lower > 1.0 {
-            self.lower * (self.upper / self.lower).powf(position)
+    pub(crate) fn at(self, position: f64) -> f64 {
+        let Self { lower, upper } = self;
+        self.clamp(if lower > 1.0 {
+            lower * (upper / lower).powf(position)
         } else {
-            self.lower + (self.upper - self.lower) * position
-        };
-        value.min(self.upper)
-    }
-}
-
-const fn chance(name: &'static str) -> Parameter {
-    Parameter { name, lower: 1e-6, upper: 1.0 - 1e-6 }
-}
-
-const fn weight(name: &'static str) -> Parameter {
-    Parameter { name, lower: -3.0, upper: 3.0 }
-}
-
-const B: Parameter = chance("b");
-const M: Parameter = chance("m");
-const P: Parameter = chance("p");
-const W0: Parameter = weight("w0");
-// A chain of one state visits only 000 or 111, which leaves most queries undefined.
-const CHAIN_LENGTH: Parameter = Parameter { name: "chain_length", lower: 2.0, upper: 64.0 };
-const SHRINKAGE: Parameter = Parameter { name: "d", lower: 0.0, upper: 0.5 };
-
-#[rustfmt::skip]
-const CATALOGUE: &[(&str, Family, Tying, &[Parameter])] = {
-    use {Family::*, Tying::*};
-    &[
-        ("noisy-or", NoisyOr, Shared, &[B, M, P]),
-        ("noisy-or-role", NoisyOr, Role, &[B, chance("m_queried"), chance("m_other"), P]),
-        ("noisy-or-cause", NoisyOr, Cause, &[B, chance("m1"), chance("m2"), P]),
-        ("noisy-or-cause-priors", NoisyOr, CauseAndPrior, &[B, chance("m1"), chance("m2"), chance("p1"), chance("p2")]),
-        ("logistic", Logistic, Shared, &[W0, weight("w"), P]),
-        ("logistic-role", Logistic, Role, &[W0, weight("w_queried"), weight("w_other"), P]),
-        ("logistic-cause", Logistic, Cause, &[W0, weight("w1"), weight("w2"), P]),
-        ("logistic-cause-priors", Logistic, CauseAndPrior, &[W0, weight("w1"), weight("w2"), chance("p1"), chance("p2")]),
-        ("mutation-sampler", MutationSampler, Shared, &[B, M, P, CHAIN_LENGTH]),
-        ("bayesian-sampler", BayesianSampler, Shared, &[B, M, P, SHRINKAGE]),
-    ]
-};
-
-/// A cognitive model on one graph.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Model {
-    pub(crate) family: Family,
-    pub(crate) tying: Tying,
-    pub(crate) graph: Graph,
-    /// In the order that fits report them.
-    pub parameters: &'static [Parameter],
-}
-
-impl Model {
-    /// Every model's name.
-    pub fn names() -> Vec<&'static str> {
-        CATALOGUE.iter().map(|entry| entry.0).collect()
-    }
-
-    /// The model called `name`. None if there is none, or if it has two priors and the graph one root.
-    pub fn new(name: &str, graph: Graph) -> Option<Self> {
-        let &(_, family, tying, parameters) = CATALOGUE.iter().find(|entry| entry.0 == name)?;
-        (tying != Tying::CauseAndPrior || graph == Graph::Collider).then_some(Self {
-            family,
-            tying,
-            graph,
-            parameters,
+            lower + self.span() * position
         })
     }
 
-    /// The 11 tasks, or all 20 queries where it matters which outer variable is asked about.
-    pub fn queries(&self) -> &'static [Query] {
-        let symmetric = matches!(self.tying, Tying::Shared | Tying::Role) && self.graph != Graph::Chain;
-        if symmetric { &EVERY_TASK } else { &EVERY_QUERY }
-    }
-
-    /// Leak, mean strength and mean prior. A logistic model has only the last; the others are NaN.
-    pub fn summary(&self, parameters: &[f64]) -> [f64; 3] {
-        let [m1, m2, p1, p2] = self.tying.places(0).map(|place| parameters[place]);
-        match self.family {
-            Family::Logistic => [f64::NAN, f64::NAN, p1.midpoint(p2)],
-            _ => [parameters[0], m1.midpoint(m2), p1.midpoint(p2)],
-        }
-    }
-
-    /// The prediction for each of [`Model::queries`], for each run of parameters in `parameters`.
-    ///
-    /// # Example
-    /// With no cause present, only the leak remains.
-    /// ```
-    /// use causalrun_core::models::{Graph, Model};
-    ///
-    /// let model = Model::new("noisy-or", Graph::Collider).unwrap();
-    /// assert_eq!(model.predict(&[0.25, 0.6, 0.5])[0], 0.25);
-    /// ```
-    pub fn predict(&self, parameters: &[f64]) -> Vec<f64> {
-        Arch::new().dispatch(Prediction { model: self, parameters })
-    }
-}
-
-struct Prediction<'a> {
-    model: &'a Model,
-    parameters: &'a [f64],
-}
-
-impl WithSimd for Prediction<'_> {
-    type Output = Vec<f64>;
-
+    /// The nearest value in the range, and the least for NaN.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let (size, queries) = (self.model.parameters.len(), self.model.queries());
-        let mut predictions = vec![0.0; self.parameters.len() / size * queries.len()];
-        let blocks = predictions.chunks_mut(queries.len() * Lanes::<Double<S>>::COUNT);
-        for (points, block) in self.parameters.chunks(size * Lanes::<Double<S>>::COUNT).zip(blocks) {
-            let mut point = [Lanes::splat(Double(simd), 0.5); MOST_PARAMETERS];
-            for (lane, values) in points.chunks_exact(size).enumerate() {
-                for k in 0..size {
-                    point[k].each_mut()[lane] = values[k];
-                }
-            }
-            for asked in 0..queries.len().div_ceil(TASKS) {
-                let tasks = predict(self.model, &Dual::<_, 0, false>::parameters(&point), asked);
-                for (lane, row) in block.chunks_exact_mut(queries.len()).enumerate() {
-                    for (prediction, query) in row.iter_mut().zip(queries) {
-                        if query.asked == asked {
-                            *prediction = tasks[query.task].value.each()[lane];
-                        }
-                    }
-                }
+    pub(crate) fn clamp(self, value: f64) -> f64 {
+        let value = if value > self.lower { value } else { self.lower };
+        if value < self.upper { value } else { self.upper }
+    }
+}
+
+/// From runs of parameters to runs of predictions.
+pub type Function = Box<dyn Fn(&[f64]) -> Vec<f64> + Send + Sync>;
+
+enum Source {
+    Network(Network),
+    Function(Function),
+}
+
+/// A cognitive model of some queries.
+///
+/// # Example
+/// A generates B, with leak, strength and prior as the parameters. How likely is A, if B is present?
+/// ```
+/// use causalrun_core::models::*;
+///
+/// let variables = [2, 0].map(|base| Variable { base: vec![base], together: false }).to_vec();
+/// let (seen, none) = (States { present: 0b10, absent: 0 }, States::default());
+/// let query = Query { target: 0, state: true, seen, done: none, supposed: none, strengths: vec![1] };
+/// let links = vec![Link { cause: 0, effect: 1, prevents: false }];
+/// let network = Network { family: Family::NoisyOr, variables, links, queries: vec![query] };
+///
+/// let model = Model::from_network(network, vec![Bounds { lower: 0.0, upper: 1.0 }; 3]).unwrap();
+/// assert!((model.predict(&[0.2, 0.75, 0.5]).unwrap()[0] - 0.8).abs() < 1e-15);
+/// ```
+pub struct Model {
+    /// For each parameter, in order.
+    pub bounds: Vec<Bounds>,
+    /// For each query, its place among the distinct predictions. Queries that always have the same
+    /// answer share one.
+    pub columns: Vec<usize>,
+    /// How many distinct predictions there are.
+    pub distinct: usize,
+    source: Source,
+    ratios: OnceLock<Result<Kernel<f64>, TooLarge>>,
+    values: OnceLock<Result<Kernel<f64>, TooLarge>>,
+    slopes: OnceLock<Result<Kernel<f64>, TooLarge>>,
+}
+
+impl Model {
+    /// A built-in model. `network` must be consistent with as many parameters as there are `bounds`.
+    pub fn from_network(network: Network, bounds: Vec<Bounds>) -> Result<Self, TooLarge> {
+        let circuit = Circuit::default();
+        let answers = network.answers(&circuit.inputs(0..bounds.len()))?;
+        let (_, columns) = distinct(answers.iter().map(|answer| answer.part / answer.whole));
+        circuit.room_for(0)?;
+        Ok(Self::new(Source::Network(network), bounds, columns))
+    }
+
+    /// A model whose `function` answers `queries` queries. Its slopes are finite differences.
+    pub fn from_function(function: Function, bounds: Vec<Bounds>, queries: usize) -> Self {
+        Self::new(Source::Function(function), bounds, (0..queries).collect())
+    }
+
+    fn new(source: Source, bounds: Vec<Bounds>, columns: Vec<usize>) -> Self {
+        let distinct = columns.iter().max().map_or(0, |last| last + 1);
+        let [ratios, values, slopes] = [(); 3].map(|()| OnceLock::new());
+        Self { bounds, columns, distinct, source, ratios, values, slopes }
+    }
+
+    /// How many parameters it has.
+    pub fn size(&self) -> usize {
+        self.bounds.len()
+    }
+
+    /// Whether it can be recorded in a circuit.
+    pub fn is_circuit(&self) -> bool {
+        matches!(self.source, Source::Network(_))
+    }
+
+    /// Whether its predictions have kinks wherever a fit may go.
+    pub fn has_kinks(&self) -> bool {
+        matches!(self.source, Source::Network(Network { family: Family::MutationSampler { .. }, .. }))
+    }
+
+    /// Records the distinct predictions at `parameters`, so that a loss or a density can be built on them
+    /// and differentiated. The model must be a circuit.
+    pub fn record<'a>(&self, parameters: &[Value<'a>]) -> Result<Vec<Value<'a>>, TooLarge> {
+        let Source::Network(network) = &self.source else { panic!("a function cannot be recorded") };
+        Ok(distinct(network.answers(parameters)?.iter().map(|answer| answer.part / answer.whole)).0)
+    }
+
+    /// The answer to each query, for each run of parameters in `points`. NaN where evidence is impossible.
+    pub fn predict(&self, points: &[f64]) -> Result<Vec<f64>, TooLarge> {
+        let network = match &self.source {
+            Source::Network(network) => network,
+            Source::Function(function) => return Ok(function(points)),
+        };
+        // Dividing afterwards keeps a query's 0 / 0 from being cancelled, or shared with another query.
+        let kernel = self.kernel(&self.ratios, |parameters| {
+            let answers = network.answers(parameters)?.into_iter();
+            Ok(answers.flat_map(|answer| [answer.part * answer.rest, answer.whole * answer.rest]).collect())
+        })?;
+        let ratios = self.tabulate(kernel, points, 2 * self.columns.len());
+        Ok(ratios.chunks_exact(2).map(|ratio| (ratio[0] / ratio[1]).clamp(0.0, 1.0)).collect())
+    }
+
+    /// For each run of parameters in `points`: the distinct predictions, and then the slopes of each in
+    /// turn along every parameter.
+    pub fn differentiate(&self, points: &[f64]) -> Result<Vec<f64>, TooLarge> {
+        if let Source::Function(function) = &self.source {
+            return Ok(self.differences(function, points));
+        }
+        let kernel = self.kernel(&self.slopes, |parameters| {
+            let predictions = self.record(parameters)?;
+            let slopes = parameters[0].circuit.jacobian(&predictions, parameters)?;
+            Ok([predictions, slopes.concat()].concat())
+        })?;
+        Ok(self.tabulate(kernel, points, self.distinct * (1 + self.size())))
+    }
+
+    /// Writes the distinct predictions after the parameters with which each of `frames` begins.
+    pub fn run(&self, frames: &mut Frames<f64>) -> Result<(), TooLarge> {
+        let (all, size) = (frames.all(), self.size());
+        if let Source::Function(function) = &self.source {
+            let points: Vec<f64> = (0..all.len() * LANES).flat_map(|at| frames.read(at, 0..size)).collect();
+            function(&points)
+                .chunks(self.distinct)
+                .enumerate()
+                .for_each(|(at, row)| frames.write(at, size, row));
+        } else {
+            self.kernel(&self.values, |parameters| self.record(parameters))?.run(frames, &all);
+        }
+        Ok(())
+    }
+
+    /// The kernel in `cell`, made on first use. It writes `outputs` after the parameters.
+    fn kernel<'k>(
+        &self,
+        cell: &'k OnceLock<Result<Kernel<f64>, TooLarge>>,
+        outputs: impl for<'a> FnOnce(&[Value<'a>]) -> Result<Vec<Value<'a>>, TooLarge>,
+    ) -> Result<&'k Kernel<f64>, TooLarge> {
+        let kernel = cell.get_or_init(|| {
+            let circuit = Circuit::default();
+            Kernel::new(&circuit, (self.size()..).zip(outputs(&circuit.inputs(0..self.size()))?), Arch::new())
+        });
+        kernel.as_ref().map_err(|&error| error)
+    }
+
+    fn tabulate(&self, kernel: &Kernel<f64>, points: &[f64], width: usize) -> Vec<f64> {
+        let size = self.size();
+        let mut frames = Frames::new((points.len() / size).div_ceil(LANES).min(4), size + width);
+        let (all, mut table) = (frames.all(), Vec::with_capacity(points.len() / size * width));
+        for points in points.chunks(4 * LANES * size) {
+            points.chunks(size).enumerate().for_each(|(at, point)| frames.write(at, 0, point));
+            kernel.run(&mut frames, &all);
+            (0..points.len() / size).for_each(|at| table.extend(frames.read(at, size..size + width)));
+        }
+        table
+    }
+
+    fn differences(&self, function: &Function, points: &[f64]) -> Vec<f64> {
+        let (size, queries) = (self.size(), self.distinct);
+        let (mut probes, mut steps) = (Vec::new(), Vec::new());
+        for point in points.chunks(size) {
+            probes.extend(point);
+            for (k, (&value, bounds)) in point.iter().zip(&self.bounds).enumerate() {
+                // Steps point inward, and shrink near a bound, where predictions hang on ratios of tiny numbers.
+                let (below, above) = (value - bounds.lower, bounds.upper - value);
+                let length = (1e-3 * below.min(above)).clamp(1e-9 * bounds.span(), 1e-7 * bounds.span());
+                let moved = value + length.copysign(above - below);
+                probes
+                    .extend(point.iter().enumerate().map(|(at, &other)| if at == k { moved } else { other }));
+                steps.push(moved - value);
             }
         }
-        predictions
+        let mut table = Vec::with_capacity(points.len() / size * queries * (1 + size));
+        for (answers, steps) in function(&probes).chunks(queries * (1 + size)).zip(steps.chunks(size)) {
+            table.extend(&answers[..queries]);
+            for query in 0..queries {
+                table.extend(
+                    (0..size).map(|k| (answers[(1 + k) * queries + query] - answers[query]) / steps[k]),
+                );
+            }
+        }
+        table
     }
+}
+
+/// The distinct values in order of appearance, and the place of each value among them.
+fn distinct<'a>(values: impl Iterator<Item = Value<'a>>) -> (Vec<Value<'a>>, Vec<usize>) {
+    let mut distinct = Vec::new();
+    let place = |value| {
+        distinct.iter().position(|&known| known == value).unwrap_or_else(|| {
+            distinct.push(value);
+            distinct.len() - 1
+        })
+    };
+    let places = values.map(place).collect();
+    (distinct, places)
 }

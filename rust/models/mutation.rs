@@ -1,41 +1,90 @@
 //! The mutation sampler of Davis and Rehder (2020), in expectation.
+//!
+//! A variable that is set stays so, and the chain flips only the others. To imagine, the sampler draws the
+//! actual world from its chain, and then works out exactly what would have happened in each such state.
 
-use crate::numbers::Number;
+use rustc_hash::FxHashMap;
 
-/// The pairs of states that differ in one variable.
-#[rustfmt::skip]
-const EDGES: [(usize, usize); 12] = [
-    (0, 1), (2, 3), (4, 5), (6, 7), (0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7),
-];
+use super::elimination::eliminate;
+use super::mechanisms::Mechanisms;
+use super::network::{Answer, Query, States, members, states_of};
+use crate::circuit::{TooLarge, Value};
 
-/// Expected visits to each state in the first `length` states of a Metropolis chain on `joint`
-/// that starts with all variables absent or all present. A fraction of a step counts in part.
-#[inline(always)]
-pub fn visits<N: Number>(joint: &[N; 8], length: N) -> [N; 8] {
-    let (zero, third, one) = (length.constant(0.0), length.constant(1.0 / 3.0), length.constant(1.0));
-    let mut rates = [[zero; 2]; EDGES.len()];
-    for (edge, &(from, to)) in EDGES.iter().enumerate() {
-        let scale = third / joint[from].max(joint[to]);
-        rates[edge] = [joint[to] * scale, joint[from] * scale];
-    }
+/// Given to each state that the shortest chain cannot reach, so that every query has an answer.
+const LEAST_VISITS: f64 = 1e-10;
 
-    let mut now = [zero; 8];
-    (now[0], now[7]) = (length.constant(0.5), length.constant(0.5));
-    let mut visits = now;
-    let mut step = 1.0;
-    while length.reaches(step) {
-        let mut next = now;
-        for (edge, &(from, to)) in EDGES.iter().enumerate() {
-            let flow = now[from] * rates[edge][0] - now[to] * rates[edge][1];
-            next[from] = next[from] - flow;
-            next[to] = next[to] + flow;
+/// The visits to each state, by the interventions and the places of the strengths.
+#[derive(Default)]
+pub struct Sampler<'a>(FxHashMap<(States, Vec<usize>), Vec<(u32, Value<'a>)>>);
+
+impl<'a> Sampler<'a> {
+    pub fn answer(
+        &mut self,
+        mechanisms: &mut Mechanisms<'_, 'a>,
+        query: &Query,
+        length: Value<'a>,
+        longest: usize,
+    ) -> Result<Answer<'a>, TooLarge> {
+        mechanisms.tie(&query.strengths);
+        let every = (1 << mechanisms.network.variables.len()) - 1;
+        let free: u32 = every & !query.done.variables();
+        let key = (query.done, query.strengths.clone());
+        if !self.0.contains_key(&key) {
+            length.circuit.room_for(longest << free.count_ones())?;
+            self.0.insert(key.clone(), visits(mechanisms, free, query.done.present, length, longest));
         }
-        now = next;
-        let counted = one.min((length - length.constant(step)).max(zero));
-        for state in 0..8 {
-            visits[state] = visits[state] + counted * now[state];
+        let (mut part, mut whole) = (length.constant(0.0), length.constant(0.0));
+        for &(state, visits) in self.0[&key].iter().filter(|entry| query.seen.hold_in(entry.0)) {
+            let share = if query.supposed.variables() == 0 {
+                length.constant(f64::from((state >> query.target & 1 == 1) == query.state))
+            } else {
+                let seen = States { present: state, absent: every & !state };
+                let exact = eliminate(mechanisms, &Query { seen, ..query.clone() })?;
+                exact.part / exact.whole
+            };
+            (part, whole) = (part + share * visits, whole + visits);
         }
-        step += 1.0;
+        Ok(Answer { part, whole, rest: length.constant(1.0) })
     }
-    visits
+}
+
+/// Expected visits to each state in the first `length` states of a Metropolis chain that starts with the
+/// `free` variables all absent or all present. A fraction of a step counts in part.
+fn visits<'a>(
+    mechanisms: &mut Mechanisms<'_, 'a>,
+    free: u32,
+    set: u32,
+    length: Value<'a>,
+    longest: usize,
+) -> Vec<(u32, Value<'a>)> {
+    let (size, one) = (free.count_ones() as usize, length.constant(1.0));
+    let states: Vec<u32> = states_of(free).map(|state| state | set).collect();
+    let mut chance = |&state: &u32| {
+        members(free).fold(one, |joint, variable| joint * mechanisms.chance(variable, [state; 2]))
+    };
+    let joint: Vec<Value> = states.iter().map(&mut chance).collect();
+
+    // For each state, the chance of moving by each flip, and that of staying.
+    let flip =
+        |from: usize, bit: usize| (joint[from ^ 1 << bit] / joint[from]).min(1.0) * (1.0 / size as f64);
+    let moves: Vec<Vec<Value>> =
+        (0..states.len()).map(|from| (0..size).map(|bit| flip(from, bit)).collect()).collect();
+    let stays: Vec<Value> =
+        moves.iter().map(|moves| moves.iter().fold(one, |rest, &chance| rest - chance)).collect();
+
+    let distance = |index: usize| (index.count_ones() as usize).min(size - index.count_ones() as usize);
+    let mut now: Vec<Value> =
+        (0..states.len()).map(|index| one * (0.5 * f64::from(distance(index) == 0))).collect();
+    let mut visits: Vec<Value> =
+        (0..states.len()).map(|index| now[index] + LEAST_VISITS * f64::from(distance(index) > 1)).collect();
+    for step in 1..=longest {
+        let arriving = |to: usize| {
+            (0..size)
+                .fold(stays[to] * now[to], |sum, bit| sum + moves[to ^ 1 << bit][bit] * now[to ^ 1 << bit])
+        };
+        now = (0..states.len()).map(arriving).collect();
+        let counted = one.min((length - step as f64).max(0.0));
+        visits.iter_mut().zip(&now).for_each(|(visits, &now)| *visits = *visits + counted * now);
+    }
+    states.into_iter().zip(visits).collect()
 }

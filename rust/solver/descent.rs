@@ -1,125 +1,169 @@
-//! Levenberg-Marquardt within bounds, for a vector of problems.
+//! One step of Levenberg-Marquardt within bounds, in each lane.
 
-use super::Settings;
-use super::loss::Local;
-use super::step::{Limits, Vector, correct, minimise};
-use crate::numbers::{Lanes, Mask, Precision};
+use pulp::Arch;
+
+use super::loss::{Loss, Recorded};
+use super::shape::Shape;
+use super::step::{Matrix, any, each, pressed, room};
+use crate::circuit::{Circuit, TooLarge, Value, dot};
+use crate::lanes::{Float, Frames, Kernel};
 
 const FIRST_DAMPING: f64 = 1e-3;
 const LEAST_DAMPING: f64 = 1e-10;
 const MOST_STEPS: f64 = 300.0;
 
-/// The state of one descent in each lane.
-#[derive(Clone, Copy)]
-pub struct Descent<P: Precision, const K: usize> {
-    /// The point to evaluate next, and in the end the answer.
-    pub trial: Vector<P, K>,
-    /// The loss at `point`.
-    pub loss: Lanes<P>,
-    /// The best point that an earlier descent found for the same problem, and its loss.
-    pub known: Vector<P, K>,
-    pub bar: Lanes<P>,
-    /// Steps taken. Zero starts a descent afresh.
-    pub age: Lanes<P>,
-    point: Vector<P, K>,
-    gradient: Vector<P, K>,
-    damping: Lanes<P>,
+/// Rows, and what to write to them.
+pub type Outputs<'a> = Vec<(usize, Value<'a>)>;
+
+pub struct Descent<T> {
+    loss: Loss<T>,
+    judge: Kernel<T>,
+    minimise: Kernel<T>,
+    propose: Kernel<T>,
 }
 
-impl<P: Precision, const K: usize> Descent<P, K> {
-    #[inline(always)]
-    pub fn new(precision: P) -> Self {
-        let zero = Lanes::splat(precision, 0.0);
-        Self {
-            trial: [zero; K],
-            loss: zero,
-            known: [zero; K],
-            bar: zero,
-            age: zero,
-            point: [zero; K],
-            gradient: [zero; K],
-            damping: zero,
-        }
+impl<T: Float> Descent<T> {
+    pub fn new(shape: &Shape, loss: &Recorded, arch: Arch) -> Result<Self, TooLarge> {
+        let circuits = [(); 3].map(|()| Circuit::default());
+        Ok(Self {
+            loss: loss.compile(shape, true, arch)?,
+            judge: Kernel::new(&circuits[0], judge(&circuits[0], shape, T::EPSILON), arch)?,
+            minimise: Kernel::new(&circuits[1], minimise(&circuits[1], shape), arch)?,
+            propose: Kernel::new(&circuits[2], propose(&circuits[2], shape), arch)?,
+        })
     }
 
-    /// Puts the descent in lane `from` of `other` into lane `to`.
-    #[inline(always)]
-    pub fn adopt(&mut self, to: usize, other: &Self, from: usize) {
-        for k in 0..K {
-            self.trial[k].each_mut()[to] = other.trial[k].each()[from];
-            self.known[k].each_mut()[to] = other.known[k].each()[from];
-            self.point[k].each_mut()[to] = other.point[k].each()[from];
-            self.gradient[k].each_mut()[to] = other.gradient[k].each()[from];
-        }
-        self.loss.each_mut()[to] = other.loss.each()[from];
-        self.bar.each_mut()[to] = other.bar.each()[from];
-        self.age.each_mut()[to] = other.age.each()[from];
-        self.damping.each_mut()[to] = other.damping.each()[from];
+    pub fn loss(&self) -> &Loss<T> {
+        &self.loss
     }
 
-    /// Given the loss around `trial`: moves there and proposes a step, or else backs up towards `point`.
-    /// Says which descents have ended.
-    #[inline(always)]
-    pub fn advance(&mut self, local: &Local<P, K>, limits: &Limits<P, K>, settings: &Settings) -> Mask<P> {
-        let zero = local.loss.constant(0.0);
-        let fresh = self.age.at_most(zero);
-        let better = fresh | local.loss.at_most(self.loss);
-        let (mut moved, mut turned) = ([zero; K], [zero; K]);
-        for k in 0..K {
-            moved[k] = self.trial[k] - self.point[k];
-            turned[k] = local.gradient[k] - self.gradient[k];
-        }
-        let eased = (self.damping * zero.constant(0.2)).max(zero.constant(LEAST_DAMPING));
-        let stiffened = (self.damping * zero.constant(10.0)).max(zero.constant(FIRST_DAMPING));
-        self.damping = fresh.choose(zero.constant(FIRST_DAMPING), better.choose(eased, stiffened));
-
-        let mut curvature = local.curvature;
-        let slowing = !fresh & (self.loss * zero.constant(0.8)).below(local.loss);
-        correct(&mut curvature, &moved, &turned, slowing);
-        for k in 0..K {
-            // Near a corner the diagonal is huge, and damping in proportion would hide the way out.
-            let scale = curvature[k][k].min(zero.constant(1.0));
-            curvature[k][k] = zero
-                .constant(1e-30)
-                .plus(curvature[k][k], zero.constant(1.0 + 1e-14))
-                .plus(scale, self.damping);
-        }
-        let target = minimise(&curvature, &local.gradient, &self.trial, limits);
-
-        let mut step = [zero; K];
-        for k in 0..K {
-            self.point[k] = better.choose(self.trial[k], self.point[k]);
-            self.gradient[k] = better.choose(local.gradient[k], self.gradient[k]);
-            self.trial[k] = better.choose(target[k], self.point[k].plus(moved[k], zero.constant(0.3)));
-            step[k] = self.trial[k] - self.point[k];
-        }
-        self.loss = better.choose(local.loss, self.loss);
-
-        let promise = -Lanes::dot(&self.gradient, &step);
-        let mut ended =
-            !zero.constant(settings.tolerance).below(promise) | zero.constant(MOST_STEPS).below(self.age);
-        if settings.impatient {
-            let behind = self.loss - self.bar;
-            let mut joined = (promise * zero.constant(0.9)).below(behind);
-            for k in 0..K {
-                let reach = zero.constant(1e-7).plus(limits.room(k, self.known[k]), zero.constant(0.3));
-                joined = joined & (self.trial[k] - self.known[k]).abs().at_most(reach);
+    /// Evaluates `trial`, and moves there and proposes a step, or else backs up towards `point`.
+    /// `unsettled` is working space.
+    pub fn advance(
+        &self,
+        shape: &Shape,
+        frames: &mut Frames<T>,
+        chosen: &[usize],
+        unsettled: &mut Vec<usize>,
+    ) {
+        self.loss.evaluate(shape, frames, chosen);
+        self.judge.run(frames, chosen);
+        chosen.clone_into(unsettled);
+        for _ in 0..shape.model.size() + 2 {
+            self.minimise.run(frames, unsettled);
+            unsettled.retain(|&frame| frames[frame][shape.rows.running].any());
+            if unsettled.is_empty() {
+                break;
             }
-            let hopeless = promise.below(behind * zero.constant(0.01));
-            ended = ended | (better & (joined | hopeless));
         }
-        self.age = self.age + zero.constant(1.0);
-
-        // The last step is taken unchecked, which saves an evaluation. That is safe only if it is short
-        // beside the distance to a bound, near which predictions hang on ratios of tiny numbers.
-        let mut long = !better;
-        for k in 0..K {
-            let room = limits.room(k, self.point[k]);
-            long = long | !(step[k].abs() * zero.constant(100.0)).at_most(room);
-        }
-        for k in 0..K {
-            self.trial[k] = (ended & long).choose(self.point[k], self.trial[k]);
-        }
-        ended
+        self.propose.run(frames, chosen);
     }
+}
+
+/// Accepts or rejects the trial point, and sets up the damped quadratic around it.
+fn judge<'a>(circuit: &'a Circuit, shape: &Shape, epsilon: f64) -> Outputs<'a> {
+    let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
+    let [trial, point, gradient, slope] =
+        [&rows.trial, &rows.point, &rows.gradient, &rows.slope].map(|rows| circuit.inputs(rows.clone()));
+    let [loss, height, age, damping] =
+        [rows.loss, rows.height, rows.age, rows.damping].map(|row| circuit.input(row));
+
+    let fresh = age.at_most(0.0);
+    let better = fresh | height.at_most(loss);
+    let (eased, stiffened) = ((0.2 * damping).max(LEAST_DAMPING), (10.0 * damping).max(FIRST_DAMPING));
+    let damping = fresh.choose(FIRST_DAMPING, better.choose(eased, stiffened));
+
+    // What a lane held before its descent began must not leak into it.
+    let moved = each(size, |k| fresh.choose(0.0, trial[k] - point[k]));
+    let turned = each(size, |k| fresh.choose(0.0, slope[k] - gradient[k]));
+    let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
+    curvature.correct(&moved, &turned, height.above(0.8 * loss));
+    for k in 0..size {
+        // Near a corner the diagonal is huge, and damping in proportion would hide the way out.
+        let diagonal = curvature.0[k][k];
+        let scale = diagonal.min(bounds[k].span().powi(-2));
+        curvature.0[k][k] = 1e-30 + diagonal * (1.0 + 32.0 * epsilon) + scale * damping;
+    }
+
+    let mut outputs =
+        vec![(rows.better, better), (rows.damping, damping), (rows.loss, better.choose(height, loss))];
+    outputs.extend(rows.curvature.clone().zip(curvature.0.concat()));
+    for k in 0..size {
+        outputs.extend([
+            (rows.point.start + k, better.choose(trial[k], point[k])),
+            (rows.gradient.start + k, better.choose(slope[k], gradient[k])),
+            (rows.slope.start + k, better.choose(slope[k], 0.0)),
+            (rows.free.start + k, better.unless(pressed(bounds[k], trial[k], slope[k])).choose(1.0, 0.0)),
+            (rows.moved.start + k, moved[k]),
+            (rows.target.start + k, trial[k]),
+        ]);
+    }
+    outputs
+}
+
+/// One round towards the least point of the quadratic within bounds, by active sets: go as far as the first
+/// bound and hold that parameter there, or let go of one that is pulled inward. Clipping the step instead
+/// would spoil the ratios near a corner.
+fn minimise<'a>(circuit: &'a Circuit, shape: &Shape) -> Outputs<'a> {
+    let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
+    let [target, slope, free] =
+        [&rows.target, &rows.slope, &rows.free].map(|rows| circuit.inputs(rows.clone()));
+    let curvature = Matrix::read(circuit, rows.curvature.clone(), size);
+    let step = curvature.factor(&free).solve(&slope);
+    let step = each(size, |k| free[k].above(0.0).choose(step[k], 0.0));
+    let change = curvature.times(&step);
+
+    let reached = each(size, |k| target[k] - step[k]);
+    let end = each(size, |k| reached[k].clamp(bounds[k].lower, bounds[k].upper));
+    let crosses = each(size, |k| reached[k].below(bounds[k].lower) | reached[k].above(bounds[k].upper));
+    let mut unsettled = any(&crosses);
+    let released = each(size, |k| {
+        let pulled = free[k].at_most(0.0) & (slope[k] - change[k]).abs().above(0.0);
+        let released = pulled.unless(unsettled | pressed(bounds[k], end[k], slope[k] - change[k]));
+        unsettled = unsettled | released;
+        released
+    });
+    let shares = each(size, |k| crosses[k].choose((target[k] - end[k]) / step[k], 1.0));
+    let share = shares.iter().fold(shares[0], |least, &share| least.min(share));
+
+    let mut outputs = vec![(rows.running, unsettled)];
+    for k in 0..size {
+        let arrives = shares[k].at_most(share);
+        let partway = (target[k] - share * step[k]).clamp(bounds[k].lower, bounds[k].upper);
+        let goes_on = unsettled.unless(arrives & crosses[k]);
+        // A settled lane has nothing free and no slope, so further rounds leave it as it is.
+        outputs.extend([
+            (rows.target.start + k, arrives.choose(end[k], partway)),
+            (rows.free.start + k, released[k].choose(1.0, goes_on.choose(free[k], 0.0))),
+            (rows.slope.start + k, unsettled.choose(slope[k] - share * change[k], 0.0)),
+        ]);
+    }
+    outputs
+}
+
+/// Picks the next trial point, and says whether the descent has ended.
+fn propose<'a>(circuit: &'a Circuit, shape: &Shape) -> Outputs<'a> {
+    let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
+    let [point, gradient, known, moved, target] =
+        [&rows.point, &rows.gradient, &rows.known, &rows.moved, &rows.target]
+            .map(|rows| circuit.inputs(rows.clone()));
+    let [loss, bar, age, better, tolerance] =
+        [rows.loss, rows.bar, rows.age, rows.better, rows.tolerance].map(|row| circuit.input(row));
+
+    let trial = each(size, |k| better.choose(target[k], point[k] + 0.3 * moved[k]));
+    let step = each(size, |k| trial[k] - point[k]);
+    let promise = -dot(&gradient, &step);
+
+    // A rival ends early if it is hopeless, or has joined the best fit.
+    let behind = loss - bar;
+    let apart = each(size, |k| (trial[k] - known[k]).abs().above(1e-7 + 0.3 * room(bounds[k], known[k])));
+    let beaten = (0.9 * promise).below(behind).unless(any(&apart)) | promise.below(0.01 * behind);
+    let ended = !promise.above(tolerance) | age.above(MOST_STEPS) | (better & beaten);
+
+    // The last step is taken unchecked, which saves an evaluation. That is safe only if it is short
+    // beside the distance to a bound, near which predictions hang on ratios of tiny numbers.
+    let long = !better | any(&each(size, |k| !(100.0 * step[k].abs()).at_most(room(bounds[k], point[k]))));
+    let mut outputs = vec![(rows.ended, ended), (rows.age, age + 1.0)];
+    outputs.extend(rows.trial.clone().zip(each(size, |k| (ended & long).choose(point[k], trial[k]))));
+    outputs
 }

@@ -1,90 +1,97 @@
-//! Differential evolution, which finishes the fits of a model whose loss has creases.
+//! Differential evolution, which finishes the fits of a model whose loss has kinks.
 //!
-//! The mutation sampler's loss is creased at every whole chain length, and wherever two neighbouring
-//! states are equally likely. Optima often lie on a crease, where a descent by derivatives stalls.
+//! The mutation sampler's loss has a kink at every whole chain length, and wherever two neighbouring
+//! states are equally likely. Optima often lie on a kink, where a descent by derivatives stalls.
 
-use pulp::{Simd, WithSimd};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::pool::Fit;
-use super::problems::Problems;
-use crate::models::MOST_PARAMETERS;
-use crate::numbers::{Double, Lanes};
+use super::loss::Loss;
+use super::search::Found;
+use super::shape::{Fits, Shape};
+use crate::lanes::{Frames, LANES, Row};
 
-const MEMBERS: usize = 32;
 const MOST_GENERATIONS: usize = 400;
 /// How many of the best members lead the others.
 const LEADERS: usize = 6;
 
-/// Improves on `ends`, the places where descents ended for one problem, best first.
-pub struct Evolution<'a> {
-    pub problems: &'a Problems<'a>,
-    pub problem: usize,
-    pub ends: &'a [Fit],
-    /// It stops when the losses of the better half are this close.
-    pub tolerance: f64,
+/// One fit, from around the places where the descents of `problem` ended.
+pub fn finish(
+    shape: &Shape,
+    loss: &Loss<f64>,
+    terms: &[f64],
+    found: &Found,
+    problem: usize,
+    tolerance: f64,
+) -> Fits {
+    let mut frames = Frames::new(shape.model.size().div_ceil(2).max(2), shape.rows.depth);
+    for frame in frames.all() {
+        frames[frame].iter_mut().zip(terms).for_each(|(row, &term)| *row = Row::splat(term));
+    }
+    let rivals =
+        found.rivals_of(problem).into_iter().map(|at| (found.rivals.losses[at], found.rivals.point(at)));
+    let mut ends: Vec<_> =
+        [(found.best.losses[problem], found.best.point(problem))].into_iter().chain(rivals).collect();
+    ends.dedup_by(|later, earlier| later.0 - earlier.0 < 1e-8);
+
+    let mut evolve = |ends: &[(f64, &[f64])]| {
+        let mut best = evolve(shape, loss, &mut frames, ends, tolerance.max(1e-12));
+        best.improve(0, &found.best, problem);
+        best
+    };
+    // A population can collapse where two kinks cross. A fresh one carries on along them.
+    let mut best = evolve(&ends);
+    let again = evolve(&[(best.losses[0], best.point(0))]);
+    best.improve(0, &again, 0);
+    best
 }
 
-impl WithSimd for Evolution<'_> {
-    type Output = Fit;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Fit {
-        let shape = self.problems.shape;
-        let (ranges, zero) = (shape.model.parameters, Lanes::splat(Double(simd), 0.0));
-        let (rows, place) = self.problems.find(self.problem, 2 * shape.terms());
-        let mut terms = vec![zero; rows.len()];
-        for (term, row) in terms.iter_mut().zip(rows) {
-            *term = zero.constant(row.0[place]);
+/// Stops when the losses of the better half are within `tolerance`.
+fn evolve(
+    shape: &Shape,
+    loss: &Loss<f64>,
+    frames: &mut Frames<f64>,
+    ends: &[(f64, &[f64])],
+    tolerance: f64,
+) -> Fits {
+    let (bounds, rows, all) = (&shape.model.bounds, &shape.rows, frames.all());
+    let count = all.len() * LANES;
+    // A fixed stream: the answer depends on the problem alone.
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut members = Fits::new(count, bounds.len());
+    let (mut trials, mut ranked) = (members.clone(), (0..count).collect::<Vec<_>>());
+    for member in 0..count {
+        let end = ends[member / 4 % ends.len()].1;
+        for ((trial, &value), bounds) in trials.point_mut(member).iter_mut().zip(end).zip(bounds) {
+            let room = (value - bounds.lower).min(bounds.upper - value) + 1e-3 * bounds.span();
+            *trial = bounds.clamp(value + room * random.random_range(-0.3..0.3));
         }
-
-        // A fixed stream: the answer depends on the problem alone.
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-        let mut members = [Fit::NONE; MEMBERS];
-        let mut trials: [Fit; MEMBERS] =
-            std::array::from_fn(|member| self.ends[member / 4 % self.ends.len()]);
-        for trial in &mut trials {
-            for (value, range) in trial.parameters.iter_mut().zip(ranges) {
-                let room =
-                    (*value - range.lower).min(range.upper - *value) + 1e-3 * (range.upper - range.lower);
-                *value = (*value + room * random.random_range(-0.3..0.3)).clamp(range.lower, range.upper);
-            }
-        }
-        for _ in 0..MOST_GENERATIONS {
-            let lanes = Lanes::<Double<S>>::COUNT;
-            for (trials, members) in trials.chunks(lanes).zip(members.chunks_mut(lanes)) {
-                let mut point = [zero; MOST_PARAMETERS];
-                for (lane, trial) in trials.iter().enumerate() {
-                    for k in 0..MOST_PARAMETERS {
-                        point[k].each_mut()[lane] = trial.parameters[k];
-                    }
-                }
-                let losses = shape.evaluate::<_, MOST_PARAMETERS, 0, false>(&point, &terms).loss;
-                for ((member, trial), &loss) in members.iter_mut().zip(trials).zip(losses.each()) {
-                    if loss <= member.loss {
-                        *member = Fit { loss, ..*trial };
-                    }
-                }
-            }
-            members.sort_by(Fit::order);
-            if members[MEMBERS / 2].loss - members[0].loss < self.tolerance {
-                break;
-            }
-            for (trial, member) in trials.iter_mut().zip(&members) {
-                let [leader, from, to] = [LEADERS, MEMBERS, MEMBERS]
-                    .map(|count| members[random.random_range(0..count as u32) as usize].parameters);
-                let stride = random.random_range(0.5..1.0);
-                for (k, range) in ranges.iter().enumerate() {
-                    let value = member.parameters[k];
-                    let moved = value + stride * (leader[k] - value + to[k] - from[k]);
-                    // Stopping short of a bound keeps the population from flattening against it.
-                    trial.parameters[k] = moved
-                        .max(range.lower + 0.2 * (value - range.lower))
-                        .min(range.upper - 0.2 * (range.upper - value));
-                }
-            }
-        }
-        std::cmp::min_by(self.ends[0], members[0], Fit::order)
     }
+    for _ in 0..MOST_GENERATIONS {
+        (0..count).for_each(|member| frames.write(member, rows.trial.start, trials.point(member)));
+        loss.evaluate(shape, frames, &all);
+        for member in 0..count {
+            trials.losses[member] = frames[member / LANES][rows.height].get(member % LANES);
+            members.improve(member, &trials, member);
+        }
+        ranked.sort_by(|&a, &b| members.losses[a].total_cmp(&members.losses[b]));
+        if members.losses[ranked[count / 2]] - members.losses[ranked[0]] < tolerance {
+            break;
+        }
+        for member in 0..count {
+            let [leader, from, to] = [LEADERS, count, count]
+                .map(|among| members.point(ranked[random.random_range(0..among as u32) as usize]));
+            let stride = random.random_range(0.5..1.0);
+            for (k, (&value, bounds)) in members.point(member).iter().zip(bounds).enumerate() {
+                let moved = value + stride * (leader[k] - value + to[k] - from[k]);
+                // Stopping short of a bound keeps the population from flattening against it.
+                trials.point_mut(member)[k] = moved
+                    .max(bounds.lower + 0.2 * (value - bounds.lower))
+                    .min(bounds.upper - 0.2 * (bounds.upper - value));
+            }
+        }
+    }
+    let mut best = Fits::new(1, bounds.len());
+    best.improve(0, &members, ranked[0]);
+    best
 }

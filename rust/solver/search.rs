@@ -1,71 +1,96 @@
-//! The full search for the global optimum: one descent, then its rivals from the fine grid.
+//! The search for the global optimum: one descent, then its rivals from other regions.
 
-use pulp::Arch;
+use super::pool::Job;
+use super::settings::{Effort, margin};
+use super::shape::{Fits, Problems};
+use super::{Solver, evolution};
+use crate::lanes::{Frames, LANES};
 
-use super::evolution::Evolution;
-use super::grid::{Grid, Scan};
-use super::pool::{Fit, Job, Pool};
-use super::problems::{BLOCK, Problems};
-use super::settings::Settings;
+/// Where a descent in single precision ends, as the loss that its next step promises to remove.
+pub const ROUGH: f64 = 1e-8;
 
-pub struct Search<'a> {
-    pub problems: &'a Problems<'a>,
-    pub settings: &'a Settings,
-    pub arch: Arch,
+/// The best fit of each problem, and where each of its rival descents ended.
+pub struct Found {
+    pub best: Fits,
+    pub rivals: Fits,
+    /// The problem of each rival, in rising order.
+    pub owners: Vec<usize>,
 }
 
-impl Search<'_> {
-    /// The best fit for each problem, given a first start for each.
-    pub fn run<'a>(&self, starts: impl Iterator<Item = &'a [f64]>) -> Vec<Fit> {
-        let Self { problems, settings, arch } = *self;
-        let jobs: Vec<Job> =
-            (0..problems.count).zip(starts).map(|(problem, start)| Job { problem, start }).collect();
-        let mut fits = self.descend(&jobs, &vec![Fit::NONE; problems.count]);
+impl Found {
+    /// The rivals of `problem`, best first.
+    pub fn rivals_of(&self, problem: usize) -> Vec<usize> {
+        let [first, end] = [problem, problem + 1].map(|at| self.owners.partition_point(|&owner| owner < at));
+        let mut rivals: Vec<usize> = (first..end).collect();
+        rivals.sort_by(|&a, &b| self.rivals.losses[a].total_cmp(&self.rivals.losses[b]));
+        rivals
+    }
+}
 
-        let doubtful: Vec<usize> =
-            (0..problems.count).filter(|&problem| fits[problem].loss >= settings.trusted).collect();
-        let grid = Grid::shared(problems.shape, settings.zones);
-        let jobs = self.rivals(&grid, &doubtful, &fits);
-        let mut ends = jobs.iter().zip(self.descend(&jobs, &fits)).peekable();
-        let mut candidates = Vec::new();
-        for problem in doubtful {
-            candidates.clear();
-            candidates.push(fits[problem]);
-            while let Some((_, end)) = ends.next_if(|(job, _)| job.problem == problem) {
-                candidates.push(end);
-            }
-            fits[problem] = if settings.evolves {
-                candidates.sort_by(Fit::order);
-                candidates.dedup_by(|later, earlier| later.loss - earlier.loss < 1e-8);
-                let tolerance = settings.tolerance.max(1e-12);
-                let evolve = |ends: &[Fit]| arch.dispatch(Evolution { problems, problem, ends, tolerance });
-                // A population can collapse where two creases cross. A fresh one carries on along them.
-                evolve(&[evolve(&candidates)])
-            } else {
-                candidates.iter().copied().min_by(Fit::order).unwrap_or(Fit::NONE)
-            };
+impl Solver {
+    /// Searches from a first start for each problem. A standard search explores in single precision, and
+    /// refines only the winner.
+    pub(super) fn search(&self, problems: &Problems, starts: &[f64], effort: Effort, wide: bool) -> Found {
+        let shape = &self.shape;
+        let tolerance = if effort == Effort::Thorough { 1e-15 } else { 1e-10 };
+        let single =
+            self.single.as_ref().filter(|_| effort == Effort::Standard && super::tune("SINGLE", 1.0) > 0.0);
+        let descend = |jobs: &[Job], known: Option<&Fits>| match single {
+            Some((single, _)) => single.run(shape, problems, jobs, known, super::tune("ROUGH", ROUGH)),
+            None => self.double.run(shape, problems, jobs, known, tolerance),
+        };
+        let mut best = descend(&self.each_from(starts), None);
+        let jobs = self.rivals(problems, &best, effort, wide);
+        let rivals = descend(&jobs, (effort == Effort::Standard).then_some(&best));
+        let owners: Vec<usize> = jobs.iter().map(|job| job.problem).collect();
+        owners.iter().enumerate().for_each(|(rival, &problem)| best.improve(problem, &rivals, rival));
+        if single.is_some() {
+            best = self.double.run(shape, problems, &self.each_from(&best.points), None, tolerance);
         }
-        fits
+        super::count(problems.len(), jobs.len());
+
+        let mut found = Found { best, rivals, owners };
+        if let Some(loss) = &self.plain_loss {
+            for problem in 0..problems.len() {
+                let finished =
+                    evolution::finish(shape, loss, problems.terms(problem), &found, problem, tolerance);
+                found.best.improve(problem, &finished, 0);
+            }
+        }
+        found
     }
 
-    /// A start in each region of `grid` that comes close to a problem's fit, problem after problem.
-    fn rivals<'a>(&self, grid: &'a Grid, doubtful: &[usize], fits: &[Fit]) -> Vec<Job<'a>> {
-        let (mut jobs, mut close) = (Vec::with_capacity(16 * doubtful.len()), vec![0; grid.regions()]);
-        let starts = self.arch.dispatch(Scan(grid, &self.problems.select(doubtful)));
-        for (regions, block) in starts.chunks(grid.regions()).zip(doubtful.chunks(BLOCK)) {
-            for (lane, &problem) in block.iter().enumerate() {
-                let starts = regions.iter().map(|starts| starts.0[lane]);
+    /// A job for each problem, from its run of `starts`.
+    pub(super) fn each_from<'a>(&self, starts: &'a [f64]) -> Vec<Job<'a>> {
+        starts
+            .chunks(self.shape.model.size())
+            .enumerate()
+            .map(|(problem, start)| Job { problem, start })
+            .collect()
+    }
+
+    /// A start in each region that comes close to a problem's fit, problem after problem.
+    fn rivals(&self, problems: &Problems, fits: &Fits, effort: Effort, wide: bool) -> Vec<Job<'_>> {
+        let (shape, grid) = (&self.shape, self.rival_starts(wide));
+        let margin = margin(shape, effort, wide);
+        let (mut frames, mut space) = (Frames::new(1, 2 * shape.terms()), Vec::new());
+        let (mut jobs, mut close) = (Vec::new(), vec![0; grid.regions]);
+        for first in (0..problems.len()).step_by(LANES) {
+            let block = first..problems.len().min(first + LANES);
+            block.clone().for_each(|problem| frames.write(problem - first, 0, problems.terms(problem)));
+            let regions = grid.scan(shape, &frames[0], &mut space, self.arch);
+            for (lane, problem) in block.enumerate() {
+                let errors = regions.iter().map(|row| row.get(lane));
                 // The grid knows only squared error, so under Huber's loss its own best point sets the bar.
-                let best = if self.problems.shape.delta.is_finite() {
-                    starts.clone().map(|start| start.error()).fold(f64::INFINITY, f64::min)
-                } else {
-                    fits[problem].loss
+                let best = match shape.delta {
+                    Some(_) => errors.clone().fold(f64::INFINITY, f64::min),
+                    None => fits.losses[problem],
                 };
                 // Listed without a branch, which would be mispredicted at every rival.
-                let (bar, mut count) = (1.6 * best + self.settings.margin, 0);
-                for (region, start) in starts.enumerate() {
+                let (bar, mut count) = (1.6 * best + margin, 0);
+                for (region, error) in errors.enumerate() {
                     close[count] = region;
-                    count += usize::from(start.error() < bar);
+                    count += usize::from(error < bar);
                 }
                 let job =
                     |&region: &usize| Job { problem, start: grid.point(region, regions[region].0[lane]) };
@@ -73,12 +98,5 @@ impl Search<'_> {
             }
         }
         jobs
-    }
-
-    fn descend(&self, jobs: &[Job], known: &[Fit]) -> Vec<Fit> {
-        let mut ends = vec![Fit::NONE; jobs.len()];
-        Pool { problems: self.problems, jobs, known, settings: self.settings, ends: &mut ends }
-            .descend(self.arch);
-        ends
     }
 }

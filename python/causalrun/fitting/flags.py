@@ -1,36 +1,41 @@
-"""Which fitted parameters should not be taken at face value."""
+"""Which parameters should not be taken at face value."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from causalrun.fitting.means import predict
-from causalrun.fitting.models import QUERIES, TASKS, describe
+if TYPE_CHECKING:
+    from causalrun.fitting.circuit import Circuit
 
 NEAR_BOUND = 1e-5
 """As a share of the parameter's range."""
 LEAST_EFFECT = 1e-3
 """A parameter is unidentified if, at the slope that it has at the fit and with the others free to make up
 for it, its whole range would move the predictions by less than this: a tenth of a point in 100."""
+NO_EFFECT = 1e-6
+"""The same, for exact answers: any less is rounding error."""
 
 
 def flag(
-    parameters: NDArray[np.float64], weights: NDArray[np.float64], model: str, graph: str
+    circuit: "Circuit", values: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """For (n, k) fits to (n, 20) counts of judgments: which sit on a bound, and which are unidentified."""
-    shape = describe(model, graph)
-    lower, upper = np.array(shape.lower), np.array(shape.upper)
-    size, span = len(lower), upper - lower
-    room = np.minimum(parameters - lower, upper - parameters) / span
+    """For (n, k) fits to (n, queries) counts of judgments: which are on a bound, and which unidentified."""
+    span = np.subtract(circuit.upper, circuit.lower)
+    room = np.minimum(values - circuit.lower, circuit.upper - values) / span
+    slopes = (
+        circuit.slopes(values)
+        * span[:, None]
+        * np.sqrt(weights / weights.sum(axis=1, keepdims=True))[:, None]
+    )
+    return room <= NEAR_BOUND, looseness(slopes) > 1 / LEAST_EFFECT
 
-    # Steps point inward, and shrink near a bound, where predictions hang on ratios of tiny numbers.
-    steps = 1e-4 * (room + 1e-6) * np.where(parameters > lower + span / 2, -1, 1)
-    moved = parameters[:, None, :] + np.eye(size) * steps[:, None, :] * span
-    shifted = predict(moved.reshape(-1, size), model=model, graph=graph).reshape(len(parameters), size, -1)
-    slopes = (shifted - predict(parameters, model=model, graph=graph)[:, None, :]) / steps[:, :, None]
-    if shape.n_queries == len(TASKS):
-        slopes = slopes[:, :, [TASKS.index(task) for task, _ in QUERIES]]
-    slopes *= np.sqrt(weights / weights.sum(axis=1, keepdims=True))[:, None, :]
 
-    directions, strengths, _ = np.linalg.svd(slopes, full_matrices=False)
-    looseness = np.square(directions / np.maximum(strengths, 1e-9)[:, None, :]).sum(axis=2)
-    return room <= NEAR_BOUND, looseness > LEAST_EFFECT**-2
+def looseness(slopes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From (n, k, queries) slopes: how far each parameter can move for a unit of change in the answers."""
+    _, size, width = slopes.shape
+    # With fewer queries than parameters, the padding keeps the directions that no query sees.
+    padded = np.pad(slopes, [(0, 0), (0, 0), (0, max(size - width, 0))])
+    directions, strengths, _ = np.linalg.svd(padded, full_matrices=False)
+    loose: NDArray[np.float64] = np.linalg.norm(directions / np.maximum(strengths, 1e-10)[:, None, :], axis=2)
+    return loose

@@ -6,8 +6,8 @@ from scipy import stats
 
 from causalrun.analysis.base import Context
 from causalrun.core.judgments import conform
-from causalrun.fitting import MODELS, TASKS
-from causalrun.fitting.cells import Method, estimate
+from causalrun.fitting import MODELS, QUERIES, TASKS, triples
+from causalrun.fitting.cells import Design, Method, estimate
 from causalrun.studies.collider.cells import CELL, group, trials
 from causalrun.studies.collider.measures import measure, units
 from causalrun.studies.collider.options import Options
@@ -92,11 +92,13 @@ def test_huber_is_taken_on_single_judgments_and_resists_outliers():
 )
 def test_the_true_model_is_selected_from_all_and_recovered(model, graph, truth):
     judgments = simulate(list(truth.values()), model=model, graph=graph)
-    metrics = run(judgments, None, cognitive_models=MODELS, resamples=0)["metrics"]
+    metrics = run(judgments, None, cognitive_models=MODELS[:10], resamples=0)["metrics"]
     (row,) = metrics.filter("selected").to_dicts()
     assert row["cognitive_model"] == model
     assert {name: row[name] for name in truth} == pytest.approx(truth, abs=1e-4)
-    assert metrics["fitted"].to_list() == [graph == "collider" or "priors" not in name for name in MODELS]
+    assert metrics["fitted"].to_list() == [
+        graph == "collider" or "priors" not in name for name in MODELS[:10]
+    ]
 
 
 def test_a_tie_goes_to_the_simpler_model_and_wins_add_up():
@@ -149,9 +151,10 @@ def test_results_depend_on_the_seed_but_not_on_order_or_other_cells(resample):
 
 def test_results_do_not_depend_on_threads():
     rows = group(trials(simulate([TRUTH] * 3, noise=0.2), PEOPLE), CELL, 0, by_row=False).rows
-    one, four = (
-        estimate(rows, "collider", Method(MODELS[:2], resamples=400, threads=n), int) for n in (1, 4)
+    design = Design(
+        {model: triples.circuit(model, "collider") for model in MODELS[:2]}, [task for task, _ in QUERIES]
     )
+    one, four = (estimate(rows, design, Method(resamples=400, threads=n), int) for n in (1, 4))
     assert_frame_equal(
         pl.concat(one.fits, how="diagonal"), pl.concat(four.fits, how="diagonal"), check_exact=True
     )

@@ -7,8 +7,8 @@ from typing import TypeVar
 import polars as pl
 
 from causalrun.analysis.base import Context, Frames
-from causalrun.fitting import QUERIES, TASKS, describe
-from causalrun.fitting.cells import ENDS, Method, estimate, pseudo_values
+from causalrun.fitting import QUERIES, TASKS, describe, triples
+from causalrun.fitting.cells import ENDS, Array, Design, Draws, Method, estimate, pseudo_values
 from causalrun.studies.collider.cells import CELL, Cells, group, trials
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.people import SCORES, shipped
@@ -27,7 +27,7 @@ def measure(judgments: pl.DataFrame, people: pl.DataFrame | None, context: Conte
     """`metrics` and `profiles`, and `domain_fits` and `participant_fits` where asked for and possible."""
     options = context.options
     everything, method = trials(judgments, people), _method(options)
-    levels = {}
+    models, levels = tuple(options.cognitive_models), {}
     for level in (level for level in FRAMES if level in options.levels):
         keys = CELL if level == "pooled" else [*CELL, level]
         rows = everything if level == "pooled" else everything.drop_nulls(level)
@@ -38,15 +38,15 @@ def measure(judgments: pl.DataFrame, people: pl.DataFrame | None, context: Conte
     tally = _Tally(context, sum(_steps(cells.rows, method) for _, cells, method in levels.values()))
     frames = {}
     for level, (keys, cells, method) in levels.items():
-        parts = list(_in_groups(estimate, cells, method, tally))
+        parts = list(_in_groups(estimate, cells, models, method, tally))
         grid = cells.table.join(
-            pl.DataFrame({"cognitive_model": method.models}), how="cross", maintain_order="left_right"
+            pl.DataFrame({"cognitive_model": models}), how="cross", maintain_order="left_right"
         )
         fits = _attach(grid, [fit for part in parts for fit in part.fits], "cognitive_model")
-        fits = _finish(_attach(fits, [part.observed for part in parts]), method)
+        fits = _finish(_attach(fits, [part.observed for part in parts]), models, method)
         if level == "pooled" and fits["summary"].any():
             fits = _with_shipped_scores(fits, method)
-        frames[FRAMES[level]] = fits.select(*keys, *_columns(method.models))
+        frames[FRAMES[level]] = fits.select(*keys, *_columns(models))
         if level == "pooled":
             predictions = [frame for part in parts for frame in part.predictions]
             frames["profiles"] = _profiles(fits, cells, [part.task_means for part in parts], predictions)
@@ -61,7 +61,8 @@ def units(
     # Rows that belong to no named unit cannot be paired with those of another cell.
     cells = Cells(cells.table, cells.rows.drop_nulls("label"))
     method = replace(_method(context.options), resamples=0)
-    parts = list(_in_groups(pseudo_values, cells, method, _Tally(context, _steps(cells.rows, method))))
+    models, tally = tuple(context.options.cognitive_models), _Tally(context, _steps(cells.rows, method))
+    parts = [part.filter("selected") for part in _in_groups(pseudo_values, cells, models, method, tally)]
     names = cells.rows.select("cell", pl.col("unit").cast(pl.Int64), "label").unique(maintain_order=True)
     values = _attach(names.join(cells.table, on="cell", maintain_order="left"), parts, "unit")
     described = pl.concat_str(
@@ -84,10 +85,7 @@ def units(
 
 
 def _method(options: Options) -> Method:
-    models = tuple(options.cognitive_models)
-    return Method(
-        models, options.huber_delta, options.select_by, options.resamples, options.resample == "rows"
-    )
+    return Method(options.huber_delta, options.select_by, options.resamples, options.resample == "rows")
 
 
 class _Tally:
@@ -106,8 +104,9 @@ def _steps(rows: pl.DataFrame, method: Method) -> int:
 
 
 def _in_groups(
-    run: Callable[[pl.DataFrame, str, Method, Callable[[int], None]], T],
+    run: Callable[[pl.DataFrame, Design, Method, Callable[[int], None]], T],
     cells: Cells,
+    models: tuple[str, ...],
     method: Method,
     tally: _Tally,
 ) -> Iterator[T]:
@@ -117,11 +116,22 @@ def _in_groups(
     for graph, sides_known, summary, enough, members in groups.iter_rows():
         rows = cells.rows.filter(pl.col("cell").is_in(members))
         if len(rows):
-            models = [model for model in method.models if enough and not obstacle(model, graph, sides_known)]
-            allowed = replace(method, models=tuple(models), percentiles=method.percentiles and not summary)
-            yield run(rows, graph, allowed, tally)
+            fitted = [model for model in models if enough and not obstacle(model, graph, sides_known)]
+            circuits = {model: triples.circuit(model, graph) for model in fitted}
+            design = Design(
+                circuits,
+                [task for task, _ in QUERIES],
+                dict.fromkeys(["ea", "mv_signed"], (-1, 1)),
+                _contrasts,
+            )
+            yield run(rows, design, replace(method, percentiles=method.percentiles and not summary), tally)
             tally.done += _steps(rows, method)
             tally(0)
+
+
+def _contrasts(draws: Draws) -> dict[str, Array]:
+    mean = dict(zip(TASKS, draws.means.T, strict=True))
+    return {"ea": mean["VIII"] - mean["VI"], "mv_signed": mean["IV"] - mean["V"]}
 
 
 def _attach(frame: pl.DataFrame, parts: list[pl.DataFrame], *keys: str) -> pl.DataFrame:
@@ -150,10 +160,10 @@ def _columns(models: tuple[str, ...]) -> list[str]:
     return ["cognitive_model", "selected", "fitted", *counts, *_numbers(models), *notes]
 
 
-def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
+def _finish(fits: pl.DataFrame, models: tuple[str, ...], method: Method) -> pl.DataFrame:
     """Adds what follows from the core's results, and says why anything is missing."""
     kinds = {"selected": pl.Boolean, "at_bound": pl.String, "unidentified": pl.String}
-    fits = _complete(fits, {**dict.fromkeys([*_numbers(method.models), "wins"], pl.Float64), **kinds})
+    fits = _complete(fits, {**dict.fromkeys([*_numbers(models), "wins"], pl.Float64), **kinds})
     low, high, selected = pl.col("mv_signed_lo"), pl.col("mv_signed_hi"), pl.col("selected")
     needs_trials = pl.col(name + end for name in ("mae", "spearman") for end in ENDS)
     fits = fits.with_columns(
@@ -161,12 +171,12 @@ def _finish(fits: pl.DataFrame, method: Method) -> pl.DataFrame:
         fitted=selected.is_not_null(),
         selected=pl.when(selected.any().over("cell"))
         .then(selected.fill_null(False))
-        .otherwise(pl.col("cognitive_model") == method.models[0]),
+        .otherwise(pl.col("cognitive_model") == models[0]),
         mv=pl.col("mv_signed").abs(),
         mv_lo=pl.max_horizontal(low, -high).clip(lower_bound=0),
         mv_hi=pl.max_horizontal(-low, high),
     )
-    return fits.with_columns(reason=reason(method))
+    return fits.with_columns(reason=reason(models, method))
 
 
 def _with_shipped_scores(fits: pl.DataFrame, method: Method) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import polars as pl
 
 from causalrun.fitting import GRAPHS, TASKS, describe
 from causalrun.fitting.cells import Method
-from causalrun.fitting.models import suits
+from causalrun.fitting.triples import suits
 
 FEWEST_TASKS = 9
 """With fewer, a fold has hardly more means than a model has parameters."""
@@ -19,13 +19,13 @@ def obstacle(model: str, graph: str, sides_known: bool) -> str | None:
     return None
 
 
-def reason(method: Method) -> pl.Expr:
+def reason(models: tuple[str, ...], method: Method) -> pl.Expr:
     """Every sentence that applies to a row of fits joined with its cell, or null."""
     tasks, fitted, summary = pl.col("n_tasks"), pl.col("fitted"), pl.col("summary")
     constant = fitted & pl.col("r2").is_null()
     obstacles = {
         f"{model} {graph}": text
-        for model in method.models
+        for model in models
         for graph in GRAPHS
         if (text := obstacle(model, graph, sides_known=False))
     }

@@ -1,5 +1,7 @@
 //! Spearman's correlation of weighted rows. The rows are sorted once, so a resample costs one pass.
 
+use crate::lanes::Row;
+
 /// Numbers each distinct value in rising order. Gives each value's number, and the distinct values.
 pub fn levels(values: &[f64]) -> (Vec<usize>, Vec<f64>) {
     let mut distinct = values.to_vec();
@@ -25,26 +27,31 @@ impl Ranking {
 
     /// The correlation when each row occurs `weights` times, with average ranks for ties.
     /// NaN if either side is constant.
-    pub fn spearman(&self, weights: &[f64]) -> f64 {
-        let mut ranks = vec![0.0; self.levels[0] + self.levels[1]];
+    #[inline(always)]
+    pub fn spearman(&self, weights: &[Row<f64>]) -> Row<f64> {
+        let mut ranks = vec![Row::splat(0.0); self.levels[0] + self.levels[1]];
         let (first, second) = ranks.split_at_mut(self.levels[0]);
         for &[row, value, reference] in &self.rows {
             first[value] += weights[row];
             second[reference] += weights[row];
         }
-        let spread = centre(first) * centre(second);
-        let products =
-            self.rows.iter().map(|&[row, value, reference]| weights[row] * first[value] * second[reference]);
-        (products.sum::<f64>() / spread.sqrt()).clamp(-1.0, 1.0)
+        let (spread, mut products) = (centre(first) * centre(second), Row::<f64>::splat(0.0));
+        for &[row, value, reference] in &self.rows {
+            products += weights[row] * first[value] * second[reference];
+        }
+        Row::from_fn(|lane| (products.0[lane] / spread.0[lane].sqrt()).clamp(-1.0, 1.0))
     }
 }
 
 /// Turns each level's count into its average rank less the mean rank. Gives the sum of squares.
-fn centre(counts: &mut [f64]) -> f64 {
-    let mut below = -counts.iter().sum::<f64>() / 2.0;
-    let mut squares = 0.0;
+#[inline(always)]
+fn centre(counts: &mut [Row<f64>]) -> Row<f64> {
+    let (half, mut below, mut squares) = (Row::splat(0.5), Row::splat(0.0), Row::splat(0.0));
+    for &count in &*counts {
+        below = below - half * count;
+    }
     for count in counts {
-        let rank = below + *count / 2.0;
+        let rank = below + half * *count;
         squares += *count * rank * rank;
         below += *count;
         *count = rank;
@@ -54,19 +61,23 @@ fn centre(counts: &mut [f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use super::Ranking;
+    use super::{Ranking, Row};
+
+    fn spearman(values: &[f64], references: &[f64], weights: &[f64]) -> f64 {
+        let weights: Vec<_> = weights.iter().map(|&weight| Row::splat(weight)).collect();
+        Ranking::new(values, references).spearman(&weights).get(0)
+    }
 
     #[test]
     fn a_weight_counts_as_repeated_rows() {
-        let weighted = Ranking::new(&[0.1, 0.5, 0.3], &[0.2, 0.4, 0.9]).spearman(&[2.0, 1.0, 1.0]);
-        let repeated = Ranking::new(&[0.1, 0.1, 0.5, 0.3], &[0.2, 0.2, 0.4, 0.9]).spearman(&[1.0; 4]);
-        assert_eq!(weighted, repeated);
+        let weighted = spearman(&[0.1, 0.5, 0.3], &[0.2, 0.4, 0.9], &[2.0, 1.0, 1.0]);
+        assert_eq!(weighted, spearman(&[0.1, 0.1, 0.5, 0.3], &[0.2, 0.2, 0.4, 0.9], &[1.0; 4]));
         assert!((weighted - 7.0 / 9.0).abs() < 1e-15);
     }
 
     #[test]
     fn a_constant_side_has_no_correlation() {
-        assert!(Ranking::new(&[0.5; 3], &[0.2, 0.4, 0.9]).spearman(&[1.0; 3]).is_nan());
-        assert!(Ranking::new(&[0.2, 0.4], &[f64::NAN; 2]).spearman(&[1.0; 2]).is_nan());
+        assert!(spearman(&[0.5; 3], &[0.2, 0.4, 0.9], &[1.0; 3]).is_nan());
+        assert!(spearman(&[0.2, 0.4], &[f64::NAN; 2], &[1.0; 2]).is_nan());
     }
 }

@@ -1,0 +1,111 @@
+//! Resamples of a cell's units, drawn and measured a batch at a time, and the intervals that they give.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rayon::prelude::*;
+
+use super::Table;
+use super::measures::Measurer;
+use crate::tails::t_quantile;
+use crate::workers::Progress;
+
+const Z_95: f64 = 1.959963984540054;
+/// A measure gets an interval only if it is defined in this share of the resamples.
+const LEAST_DEFINED: f64 = 0.9;
+
+/// The measures of the resamples, in parts, or None if stopped. Each resample has a random stream of its
+/// own, so neither threads nor batches change the result.
+pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
+    let (units, resamples) = (measurer.cell.units(), measurer.plan.resamples);
+    if units < 2 {
+        progress.advance(resamples);
+        return Some(Vec::new());
+    }
+    let draw = |resample: usize| {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(measurer.cell.seed.wrapping_add(resample as u64));
+        let mut times = vec![0; units];
+        (0..units).for_each(|_| times[random.random_range(0..units as u32) as usize] += 1);
+        times
+    };
+    if units > 7 {
+        return in_batches(measurer, resamples, progress, |batch| {
+            progress.advance(batch.len());
+            measurer.measure(&batch.map(draw).collect::<Vec<_>>())
+        });
+    }
+    // Few units allow few different resamples (35 for four), so each is measured once.
+    let mut occurrences = BTreeMap::<_, usize>::new();
+    (0..resamples).for_each(|resample| *occurrences.entry(draw(resample)).or_default() += 1);
+    let (draws, counts): (Vec<_>, Vec<_>) = occurrences.into_iter().unzip();
+    in_batches(measurer, draws.len(), progress, |batch| {
+        let (table, counts) = (measurer.measure(&draws[batch.clone()]), &counts[batch]);
+        progress.advance(counts.iter().sum());
+        let repeat = |column: &Vec<f64>| {
+            let mut repeated = Vec::with_capacity(resamples);
+            column
+                .iter()
+                .zip(counts)
+                .for_each(|(&value, &count)| repeated.extend(std::iter::repeat_n(value, count)));
+            repeated
+        };
+        table.iter().map(repeat).collect()
+    })
+}
+
+/// The measures of the cell without each unit, in parts, or None if stopped. A lone unit is not left out.
+pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
+    let units = measurer.cell.units();
+    let without = |left_out| (0..units).map(|unit| u32::from(unit != left_out || units == 1)).collect();
+    in_batches(measurer, units, progress, |batch| measurer.measure(&batch.map(without).collect::<Vec<_>>()))
+}
+
+fn in_batches(
+    measurer: &Measurer,
+    count: usize,
+    progress: &Progress,
+    measure: impl Fn(Range<usize>) -> Table + Sync,
+) -> Option<Vec<Table>> {
+    let size = measurer.batch();
+    let batch =
+        |batch: usize| (!progress.stopped()).then(|| measure(batch * size..count.min((batch + 1) * size)));
+    (0..count.div_ceil(size)).into_par_iter().map(batch).collect()
+}
+
+/// How to turn a measure's resamples into its 95% interval.
+///
+/// Unless percentiles are asked for, the interval is symmetric: it reaches as far as 95% of the resamples
+/// do, stretched as Student's t stretches the normal interval for a mean of as many values as there are units.
+pub struct Intervals {
+    stretch: Option<f64>,
+}
+
+impl Intervals {
+    pub fn new(units: usize, percentiles: bool) -> Self {
+        let n = units as f64;
+        Self { stretch: (!percentiles).then(|| (n / (n - 1.0)).sqrt() * t_quantile(0.975, n - 1.0) / Z_95) }
+    }
+
+    /// From a measure's value and its resamples: the value, the interval's ends, and the resamples' mean.
+    pub fn of(&self, mut column: Vec<f64>) -> [f64; 4] {
+        let (value, resamples) = (column.swap_remove(0), column.len());
+        column.retain(|resample| !resample.is_nan());
+        if value.is_nan() || column.is_empty() || (column.len() as f64) < LEAST_DEFINED * resamples as f64 {
+            return [value, f64::NAN, f64::NAN, f64::NAN];
+        }
+        let mean = column.iter().sum::<f64>() / column.len() as f64;
+        let Some(stretch) = self.stretch else {
+            return [value, quantile(&mut column, 0.025), quantile(&mut column, 0.975), mean];
+        };
+        column.iter_mut().for_each(|resample| *resample = (*resample - value).abs());
+        let reach = stretch * quantile(&mut column, 0.95);
+        [value, value - reach, value + reach, mean]
+    }
+}
+
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let place = (share * (values.len() - 1) as f64).round() as usize;
+    *values.select_nth_unstable_by(place, f64::total_cmp).1
+}

@@ -1,0 +1,154 @@
+//! A first pass in single precision, which settles the easy problems.
+//!
+//! It takes plain Newton steps with no safeguards, all lanes together. An answer is kept only where they
+//! converge, and needs no rival starts only where the fit is close and well determined.
+
+use pulp::Arch;
+
+use super::descent::Outputs;
+use super::loss::Loss;
+use super::shape::Shape;
+use super::step::{Matrix, any, each, pressed};
+use crate::circuit::{Circuit, TooLarge, dot};
+use crate::lanes::{Float, Frames, Kernel, Row};
+use crate::models::Model;
+
+const DAMPING: f64 = 1e-4;
+
+pub struct Newton {
+    /// The first two steps are too long to say much about the curvature, so they leave it uncorrected.
+    early: Kernel<f32>,
+    late: Kernel<f32>,
+    doubt: Kernel<f32>,
+}
+
+impl Newton {
+    pub fn new(shape: &Shape, matters: &[bool], arch: Arch) -> Result<Self, TooLarge> {
+        let [early, late, doubting] = [(); 3].map(|()| Circuit::default());
+        Ok(Self {
+            early: Kernel::new(&early, step(&early, shape, false), arch)?,
+            late: Kernel::new(&late, step(&late, shape, true), arch)?,
+            doubt: Kernel::new(&doubting, doubt(&doubting, shape, matters)?, arch)?,
+        })
+    }
+
+    /// Descends from `trial` to `target`, until a step promises less than `tolerance`. The lanes that have
+    /// not converged are left `running`.
+    pub fn descend(
+        &self,
+        shape: &Shape,
+        loss: &Loss<f32>,
+        frames: &mut Frames<f32>,
+        chosen: &mut Vec<usize>,
+        tolerance: f64,
+    ) {
+        let rows = &shape.rows;
+        for &frame in chosen.iter() {
+            frames[frame][rows.running] = Row([f32::from_bool(true); _]);
+            frames[frame][rows.tolerance] = Row::splat(tolerance);
+        }
+        for age in 0..super::tune("STEPS", 7.0) as usize {
+            loss.evaluate(shape, frames, chosen);
+            if age < 2 { &self.early } else { &self.late }.run(frames, chosen);
+            chosen.retain(|&frame| frames[frame][rows.running].any());
+            if chosen.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// After `descend`, leaves `running` also the lanes whose fit needs rival starts.
+    pub fn doubt(&self, frames: &mut Frames<f32>, chosen: &[usize]) {
+        self.doubt.run(frames, chosen);
+    }
+}
+
+fn step<'a>(circuit: &'a Circuit, shape: &Shape, corrected: bool) -> Outputs<'a> {
+    let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
+    let [trial, target, slope, gradient, moved] =
+        [&rows.trial, &rows.target, &rows.slope, &rows.gradient, &rows.moved]
+            .map(|rows| circuit.inputs(rows.clone()));
+    let running = circuit.input(rows.running);
+
+    let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
+    (0..size).for_each(|k| curvature.0[k][k] = curvature.0[k][k] + DAMPING / bounds[k].span().powi(2));
+    if corrected {
+        curvature.correct(&moved, &each(size, |k| slope[k] - gradient[k]), running);
+    }
+    let free = each(size, |k| pressed(bounds[k], trial[k], slope[k]).choose(0.0, 1.0));
+    let step = curvature.factor(&free).solve(&slope);
+    let goes_on = running.unless(dot(&slope, &step).abs().below(circuit.input(rows.tolerance)));
+
+    let mut outputs = vec![(rows.running, goes_on)];
+    for k in 0..size {
+        let reached = (trial[k] - step[k]).clamp(bounds[k].lower, bounds[k].upper);
+        // A lane that has converged stays put, so it is judged alike however long its neighbours take.
+        outputs.extend([
+            (rows.target.start + k, running.choose(reached, target[k])),
+            (rows.trial.start + k, goes_on.choose(reached, trial[k])),
+            (rows.moved.start + k, reached - trial[k]),
+            (rows.gradient.start + k, slope[k]),
+        ]);
+    }
+    outputs
+}
+
+/// Other optima arise from large residuals, from flat directions, from missing queries, and in the corners
+/// where a prediction is a ratio of two vanishing numbers. The thresholds were tuned on seeded problems;
+/// `benches/accuracy.py` checks them on others.
+fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Outputs<'a>, TooLarge> {
+    let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
+    let (point, loss, zero) =
+        (circuit.inputs(rows.trial.clone()), circuit.input(rows.height), circuit.constant(0.0));
+    let mut doubts = vec![circuit.input(rows.running), !loss.below(0.02)];
+
+    let distance = |(k, end): End| (point[k] - bounds[k].at(end)) * ((1.0 - 2.0 * end) / bounds[k].span());
+    let corners =
+        corners(&shape.model)?.into_iter().map(|[first, second]| distance(first) + distance(second));
+    doubts.extend(
+        corners.reduce(|near, corner| near.min(corner)).map(|near| (near * near).at_most(2e-4 + 8.0 * loss)),
+    );
+
+    let slight = 0.08 / shape.terms() as f64;
+    let missing = rows
+        .weights
+        .clone()
+        .fold(zero, |count, row| count + circuit.input(row).below(slight).choose(1.0, 0.0));
+    doubts.push(missing.above((shape.terms() as f64 / 8.0).max(1.0)));
+
+    let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
+    (0..size).filter(|&k| !matters[k]).for_each(|k| curvature.0[k][k] = circuit.constant(1e9));
+    let factors = curvature.factor(&vec![circuit.constant(1.0); size]);
+    let loosest = super::tune("LOOSE", if size <= 3 { 0.6 } else { 0.15 });
+    for k in 0..size {
+        let variance = factors.variance(k);
+        doubts.push(
+            !(variance.above(0.0) & (variance * (loss + 0.001)).below(loosest * bounds[k].span().powi(2))),
+        );
+    }
+    Ok(vec![(rows.running, any(&doubts))])
+}
+
+/// A parameter, and 0 for its lower bound or 1 for its upper.
+type End = (usize, f64);
+
+/// The pairs of bounds near which some prediction depends on which is nearer.
+fn corners(model: &Model) -> Result<Vec<[End; 2]>, TooLarge> {
+    let ends: Vec<End> = (0..model.size()).flat_map(|k| [(k, 0.0), (k, 1.0)]).collect();
+    let pairs = ends.iter().flat_map(|&first| ends.iter().map(move |&second| [first, second]));
+    let mut corners = Vec::new();
+    let pairs: Vec<_> = pairs.filter(|[first, second]| first.0 < second.0).collect();
+    for pairs in pairs.chunks(256) {
+        let mut points = Vec::new();
+        for (pair, gaps) in pairs.iter().flat_map(|pair| [(pair, [0.0, 1e-4]), (pair, [1e-4, 0.0])]) {
+            let mut positions = vec![0.4; model.size()];
+            pair.iter().zip(gaps).for_each(|(&(k, end), gap)| positions[k] = (end - gap).abs());
+            points.extend(model.bounds.iter().zip(positions).map(|(bounds, position)| bounds.at(position)));
+        }
+        for (&pair, answers) in pairs.iter().zip(model.predict(&points)?.chunks(2 * model.columns.len())) {
+            let (first, second) = answers.split_at(model.columns.len());
+            corners.extend(first.iter().zip(second).any(|(a, b)| (a - b).abs() > 0.05).then_some(pair));
+        }
+    }
+    Ok(corners)
+}

@@ -1,0 +1,173 @@
+//! What the problems of one solver have in common, and where their numbers lie in a frame.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::lanes::{Float, Layout, Row};
+use crate::models::Model;
+
+/// A loss is a weighted sum of terms, each of which compares one value with one distinct prediction.
+pub struct Shape {
+    pub model: Arc<Model>,
+    /// Where Huber's loss turns linear. None for squared error.
+    pub delta: Option<f64>,
+    /// For each value that a problem arrives with, the term that it is merged into.
+    pub places: Vec<usize>,
+    /// For each term, its distinct prediction.
+    pub columns: Vec<usize>,
+    pub rows: Rows,
+}
+
+/// The rows of a frame. Those before `height` carry a descent from one step to the next.
+pub struct Rows {
+    pub weights: Range<usize>,
+    pub values: Range<usize>,
+    /// The point to evaluate next, and in the end the answer.
+    pub trial: Range<usize>,
+    /// The best point so far, with its loss and half its gradient.
+    pub point: Range<usize>,
+    pub loss: usize,
+    pub gradient: Range<usize>,
+    /// The best point that an earlier descent found for the same problem, and its loss.
+    pub known: Range<usize>,
+    pub bar: usize,
+    /// Steps taken. Zero starts a descent afresh.
+    pub age: usize,
+    pub damping: usize,
+    /// The loss at `trial`, half its gradient, and the lower triangle of its Gauss-Newton curvature.
+    pub height: usize,
+    pub slope: Range<usize>,
+    pub curvature: Range<usize>,
+    /// The last step, where the next leads, and 1 for each parameter that it may move.
+    pub moved: Range<usize>,
+    pub target: Range<usize>,
+    pub free: Range<usize>,
+    /// Truth values: whether `trial` improved on `point`, whether more work is due, and whether all is done.
+    pub better: usize,
+    pub running: usize,
+    pub ended: usize,
+    pub tolerance: usize,
+    /// For a model that is no circuit, what `Model::differentiate` gives at `trial`.
+    pub given: Range<usize>,
+    pub depth: usize,
+}
+
+impl Shape {
+    /// `queries` gives the query of each value that a problem arrives with.
+    pub fn new(model: Arc<Model>, delta: Option<f64>, queries: &[usize]) -> Self {
+        let given: Vec<usize> = queries.iter().map(|&query| model.columns[query]).collect();
+        // Squared error needs only the mean of the values that share a prediction.
+        let (places, columns) = match delta {
+            None => (given, (0..model.distinct).collect()),
+            Some(_) => ((0..given.len()).collect(), given),
+        };
+        let (size, terms, mut layout) = (model.size(), columns.len(), Layout::default());
+        let rows = Rows {
+            weights: layout.rows(terms),
+            values: layout.rows(terms),
+            trial: layout.rows(size),
+            point: layout.rows(size),
+            loss: layout.row(),
+            gradient: layout.rows(size),
+            known: layout.rows(size),
+            bar: layout.row(),
+            age: layout.row(),
+            damping: layout.row(),
+            height: layout.row(),
+            slope: layout.rows(size),
+            curvature: layout.rows(size * (size + 1) / 2),
+            moved: layout.rows(size),
+            target: layout.rows(size),
+            free: layout.rows(size),
+            better: layout.row(),
+            running: layout.row(),
+            ended: layout.row(),
+            tolerance: layout.row(),
+            given: layout.rows(if model.is_circuit() { 0 } else { model.distinct * (1 + size) }),
+            depth: layout.depth,
+        };
+        Self { model, delta, places, columns, rows }
+    }
+
+    pub fn terms(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Begins `frame` with the terms of these problems: weights that sum to 1, then values. Gives the
+    /// weights' total.
+    #[inline(always)]
+    pub fn merge<T: Float>(&self, weights: &[Row<T>], values: &[Row<T>], frame: &mut [Row<T>]) -> Row<T> {
+        let zero = Row::splat(0.0);
+        let (merged, sums) = frame[..2 * self.terms()].split_at_mut(self.terms());
+        merged.fill(zero);
+        sums.fill(zero);
+        let mut total = zero;
+        for ((&weight, &value), &place) in weights.iter().zip(values).zip(&self.places) {
+            merged[place] = merged[place] + weight;
+            sums[place] = sums[place] + weight * value;
+            total = total + weight;
+        }
+        let (scale, least) = (Row::splat(1.0) / total, Row::splat(T::LEAST));
+        for (weight, sum) in merged.iter_mut().zip(sums) {
+            *sum = *sum / (*weight + least);
+            *weight = *weight * scale;
+        }
+        total
+    }
+}
+
+/// The terms of some problems, one problem after another.
+pub struct Problems {
+    width: usize,
+    terms: Vec<f64>,
+}
+
+impl Problems {
+    pub fn new(shape: &Shape) -> Self {
+        Self { width: 2 * shape.terms(), terms: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.terms.len() / self.width
+    }
+
+    /// Adds the problem in one lane of `frame`.
+    pub fn push<T: Float>(&mut self, frame: &[Row<T>], lane: usize) {
+        self.terms.extend(frame[..self.width].iter().map(|row| row.get(lane)));
+    }
+
+    pub fn terms(&self, problem: usize) -> &[f64] {
+        &self.terms[problem * self.width..][..self.width]
+    }
+}
+
+/// Some points, each with its loss.
+#[derive(Clone)]
+pub struct Fits {
+    size: usize,
+    pub points: Vec<f64>,
+    pub losses: Vec<f64>,
+}
+
+impl Fits {
+    /// `count` fits that any other beats.
+    pub fn new(count: usize, size: usize) -> Self {
+        Self { size, points: vec![0.0; count * size], losses: vec![f64::INFINITY; count] }
+    }
+
+    pub fn point(&self, index: usize) -> &[f64] {
+        &self.points[index * self.size..][..self.size]
+    }
+
+    pub fn point_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut self.points[index * self.size..][..self.size]
+    }
+
+    /// Takes fit `from` of `others` in place of fit `index`, if it is better.
+    pub fn improve(&mut self, index: usize, others: &Self, from: usize) {
+        if others.losses[from] < self.losses[index] {
+            self.losses[index] = others.losses[from];
+            self.point_mut(index).copy_from_slice(others.point(from));
+        }
+    }
+}
