@@ -55,7 +55,10 @@ def _tables(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     )
     for part in (errors, average(items, keys, pl.col("_brier"), "brier", unit or "item")):
         cells = part.join(cells, keys, nulls_equal=True, maintain_order="right")
-    return {"probabilities": cells.with_columns(pl.col("^brier_.*$").clip(0, 1)), "calibration": bins}
+    return {
+        "probabilities": cells.with_columns(pl.col("^brier_.*$").clip(0, 1)).sort(keys),
+        "calibration": bins,
+    }
 
 
 def _scored(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:

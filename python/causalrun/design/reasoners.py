@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from random import Random
 from typing import Any, Self
 
-from pydantic import PrivateAttr, SerializeAsAny
+from pydantic import SerializeAsAny
 
 from causalrun.answers.base import AnswerType
 from causalrun.core.items import Item
@@ -25,16 +26,13 @@ class Reasoner(Settings, ABC):
     '80'
     """
 
-    _reader: AnswerType | None = PrivateAttr(default=None)
-
-    @property
+    @cached_property
     def reader(self) -> AnswerType:
         """The answer type of the study being run, whose `write` gives a reply for any judgment."""
-        assert self._reader, "a reasoner gets its answer type from `using`"
-        return self._reader
+        raise RuntimeError("a reasoner gets its answer type from `using`")
 
     def using(self, reader: AnswerType) -> Self:
-        self._reader = reader
+        vars(self)["reader"] = reader
         return self
 
     @abstractmethod
@@ -48,7 +46,10 @@ class Conditional(Reasoner):
     usual: SerializeAsAny[Reasoner]
     when: dict[str, dict[str, dict[str, Any]]]
     """Checked parameters, by factor and level."""
-    _variants: dict[tuple[str, ...], Reasoner] = PrivateAttr(default_factory=dict)
+
+    @cached_property
+    def _variants(self) -> dict[tuple[str, ...], Reasoner]:
+        return {}
 
     def answer(self, item: Item, random: Random, temperature: float | None) -> str:
         levels = tuple(level_name(item.facts.get(factor)) for factor in self.when)

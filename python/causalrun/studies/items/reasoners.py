@@ -16,16 +16,13 @@ class Knower(Reasoner):
     """The chance that a guess is the first option, or yes, and not a random one."""
 
     def answer(self, item: Item, random: Random, temperature: float | None) -> str:
-        gold = item.facts.get("gold")
-        knows = random.random() < self.knowledge and gold is not None
-        return self.reader.write(gold if knows else self._guess(item, random), item.facts)
-
-    def _guess(self, item: Item, random: Random) -> Fact:
-        if options := self.reader.options(item.facts):
-            option = options[0] if random.random() < self.first_option else random.choice(options)
-            return self.reader.parse(option, item.facts)
-        kind = self.reader.columns["judgment"]
-        return "unknown" if kind is str else random.random() < 0.5 if kind is bool else random.randint(0, 100)
+        reader, facts = self.reader, item.facts
+        if random.random() < self.knowledge and facts.get("gold") is not None:
+            return reader.write(facts["gold"], facts)
+        if options := reader.options(facts):
+            return options[0] if random.random() < self.first_option else random.choice(options)
+        guesses: dict[type, Fact] = {str: "unknown", bool: random.random() < 0.5}
+        return reader.write(guesses.get(reader.columns["judgment"], random.randint(0, 100)), facts)
 
 
 REASONERS = {

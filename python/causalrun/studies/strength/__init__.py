@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from causalrun.analysis import base
-from causalrun.analysis.base import Analysis, deferred
+from causalrun.analysis.base import Analysis, Measure, deferred
 from causalrun.answers import Rating
 from causalrun.core.settings import Whole
 from causalrun.studies.base import Study
@@ -24,7 +24,11 @@ STUDY = Study(
     design=Design,
     options=Options,
     answer=lambda codebook, options: Rating(whole=True, strict=options.reading == "strict", truncated=True),
-    analyses=[Analysis.in_package(__name__)],
+    analyses=[
+        Analysis.in_package(
+            __name__, measures={"effect": Measure("the chain effect", -100, 100)}, apart=["versus"]
+        )
+    ],
     reasoners=REASONERS,
     published=deferred(f"{__name__}.published:read_published"),
 )
