@@ -43,7 +43,7 @@ _MARKUP = [
         ("```", r"```(?:[a-z]{1,10}\n)?", "\n"),
         ("\\", r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
         ("\\", r"\\(?:(?:text|math)[a-z]{0,4}(?=\{)|[()\[\],;!]|(?=[% $]))", ""),
-        ("\\", r"\\boxed\{", " final answer: "),
+        ("\\", r"\\(?:boxed|fbox)\{", " final answer: "),
         (">", r"^> (?!\d)", ""),
         ("*", r"\*(?:(?<!\d\*)|(?!\d))", ""),
         ("_", r"_(?:(?<![^\W_]_)|(?![^\W_]))", ""),
@@ -83,7 +83,7 @@ def clean(text: str) -> str:
         text = _without_tags(text)
     if start := _JSON.search(text):
         try:
-            record, end = json.JSONDecoder(parse_float=str, object_pairs_hook=tuple).raw_decode(
+            record, end = json.JSONDecoder(strict=False, parse_float=str, object_pairs_hook=tuple).raw_decode(
                 text, start.start()
             )
             text = text[: start.start()] + _lines(record) + text[end:]
@@ -111,16 +111,19 @@ def _without_tags(text: str) -> str:
         content, closed, rest = text[wrapper.end() :].partition(f"/{wrapper[1]}")
         if len(content.split()) > 1 and "</" not in content and (closed or "<" in wrapper[0]):
             text = rest[1:]
+    text = re.sub(r"\[(\w{3,30})\]([^\[]*)\[/\1\]", r"<\1>\2</\1>", text) if "[/" in text else text
     return _ELEMENTS.sub(lambda run: _lines(tuple(_ELEMENT.findall(run[0]))), text)
 
 
 def _lines(record: object) -> str:
     """The other fields go ahead of the answer, so that they compete with it only if they take it back."""
-    lines = sorted(
-        _fields("", record),
-        key=lambda line: bool(line.startswith("final ") or RETRACTION.search(line.lower())),
-    )
+    lines = sorted(_fields("", record), key=_competes)
     return "\n".join(["", *lines, ""])
+
+
+def _competes(line: str) -> bool:
+    explains = line.startswith(("explanation", "reason", "rationale", "justification"))
+    return line.startswith("final ") or not (explains or RETRACTION.search(line.lower()) is None)
 
 
 def _fields(name: str, value: object) -> Iterator[str]:
@@ -130,7 +133,7 @@ def _fields(name: str, value: object) -> Iterator[str]:
         return
     name = re.sub("[_-]|(?<=[a-z])(?=[A-Z])", " ", name).lower()
     content = " ".join(str(value).split())
-    if LABEL.fullmatch(name) or RETRACTION.search(name):
+    if LABEL.fullmatch(name) or RETRACTION.search(f" {name}"):
         yield f"final answer: {name}: {content}"
     else:
         yield f"{name}: {content}"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Digits inside a name, such as C1, are no number. A pattern that starts with its digit is found sooner.
 _NUMBER = re.compile(
     r"(?P<digits>\d(?<![a-z\d_)].)\d*+(?:[.,]\d++)*+(?:e[-+]?\d++)?+)(?![a-z]++\d)"
-    r"(?:(?P<unit> ?(?:%|per ?cent|/ ?100\b(?!\.\d)|out of 100\b))|/(?P<divisor>\d++))?"
+    r"(?:(?P<unit> ?(?:%|per ?cent|prozent|/ ?100\b(?!\.\d)|out of 100\b))|/(?P<divisor>\d++))?"
 )
 _WRITTEN = re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 _INEXACT = re.compile(
@@ -27,15 +27,20 @@ _INEXACT = re.compile(
     r" ?(?:about )?$"
 )
 _REVISED = re.compile(
-    r"\b(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty\b|(?:be|go|it|it's|say) (?:\w+ )?(?:higher|lower)\b"
-    r"|no[,.:!])"
+    rf"{rule.WORD}(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty\b|no[,.:!]"
+    r"|(?:be|go|it|it's|say|much) (?:\w+ )?(?:higher|lower)\b(?! than))"
 )
 _CONFIDENCE = re.compile(
-    r"(?:(?:(?:[ck]onfi(?:den|an)[cz][ea]?|\bcertainty|置信度)(?: level| score| rating)?"
-    r"(?: in \w+ \w+| \(scale\))?(?: ?[:=]| is| of)?|how (?:confident|sure|certain)[a-z ]{0,20}[:?]?)"
-    r"\s?(?:about )?|\b(?=\d{1,3}% (?:confiden|sure|certain)\w*+(?! that| it| the)))"
+    r"(?:[|/] )?(?:(?:(?:[ck]onfi(?:den|an)[cz][ea]?|\bcertainty|置信度)(?: level| score| rating| percent)?"
+    r"(?: in \w+ \w+| \(scale\))?(?: ?[-:=]| is| of)?|how (?:confident|sure|certain)[a-z ]{0,20}[:?]?)"
+    r"\s?(?:about )?|\b(?=\d{1,3}(?:%| percent) (?:confiden|sure|certain)\w*+(?! that| it| the)))"
     r"(\d++(?:\.\d++)?+)(?![,/]\d\d?\b| ?(?:-|–|to|or) ?\d)(%|/100)?"
 )
+_FORM = re.compile(
+    r"<response>\s*(?:<explanation>[^<]*+</explanation>\s*)?<likelihood>(\d+)</likelihood>\s*"
+    r"<confidence>(\d+)</confidence>\s*</response>\s*"
+)
+"""The form that the prompts ask for, which nearly all replies keep to."""
 
 # What a rating's reply may hold besides: the scale, figures that it builds on, and things that it counts.
 _ENDS = re.compile(
@@ -43,7 +48,7 @@ _ENDS = re.compile(
 )
 _OTHER_SCALE = re.compile(
     r"(?:out of |scale(?: of|:) (?![01]\b)|max\w*: |\b(?:[01]|one) ?(?:to|and|-|–|bis|à|a) ?)"
-    r"(\d+\b|five|seven|ten)|\b(\d+|five|seven|ten)[- ]point"
+    r"(\d+\b|five|seven|ten)|\b(\d+|five|seven|ten)[- ]point|(likert)"
 )
 _GIVEN = re.compile(
     r"\b(?:(?<!to the )(?<!at the )(?:priori?|base ?rates?|baseline|strength|leak)(?: probability)?"
@@ -53,7 +58,10 @@ _DESCRIBED = re.compile(
     r"[\d.]+%? (?:prior|base ?rate|baseline|of the time)\b|(?:10)?0 (?:means|being|=|represents) [a-z]"
     r"|\d (?:of (?:the )?(?:\d )?)?(?!seems|feels|sounds|looks|makes|works|perhaps)[a-z]{3,}s\b"
 )
-_OTHER_QUANTITY = re.compile(r"\b(?:absen|confiden|complement|opposite|difference|highest|lowest|m..imum)")
+_OTHER_QUANTITY = re.compile(
+    rf"{rule.WORD}(?:absen|confidence|complement|opposite|difference|highest|lowest|m..imum|status|retry"
+    r"|(?:priori?|baseline)(?: the)? (?:likelihood|chance))"
+)
 
 
 class Number(AnswerType):
@@ -146,12 +154,16 @@ class Rating(Number):
     def read(self, text: str, facts: Facts) -> Values | None:
         if self._strict:
             return self.bare.get(re.sub("^0+(?=[0-9])", "", text.strip()))
+        if (form := _FORM.fullmatch(text)) and all(map(self.bare.__contains__, form.groups())):
+            return (self._kind(form[1]), float(form[2]))[: len(self.columns)]
         return super().read(text, facts)
 
     def extract(self, text: str, facts: Facts) -> Values | None:
         text = _ENDS.sub("scale", rule.ending(text).lower())
         value, confidence = self._find(text)
         if not isinstance(value, float) or self._kind(value) != value:
+            return None
+        if "-100 " in text:
             return None
         if value and (value <= 20 or "1000" in text):  # It may be on another scale that the reply names.
             tops = map("".join, _OTHER_SCALE.findall(text))
@@ -200,15 +212,15 @@ class Rating(Number):
         value, plainness = weight
         if plainness == rule.CONCLUDED and before.endswith("= "):  # A step of the working.
             plainness = rule.EMBEDDED
-        about = (before if "confiden" in before else before.rpartition(",")[2]) + after * (
+        about = (before if "confidence" in before else before.rpartition(",")[2]) + after * (
             not re.match(rule.CLAUSE_END, after)
         )
-        if rule.EMBEDDED < plainness < rule.FINAL and _OTHER_QUANTITY.search(about):
+        if rule.EMBEDDED < plainness < rule.FINAL and _OTHER_QUANTITY.search(f" {about}"):
             return rule.DOUBTED
         if (
             value == 1
             and not match["unit"]
-            and (plainness < rule.STATED or re.search("probab|chance", before))
+            and (plainness < rule.STATED or re.search("probab|chance|always", before))
         ):
             return None, plainness
         return value if value == _on_scale(match["digits"], match["unit"]) else None, plainness

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from causalrun.answers.base import AnswerType, Facts
 from causalrun.answers.cleaning import clean, without_thinking
+from causalrun.answers.rule import WORD
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
     from causalrun.core.calls import TokenChoice
 
 ABSTENTION = re.compile(
-    r"\b(?:no (?:definit\w+|clear|way to|idea|information)|(?:not|n't) (?:sure|know)|it depends|unclear"
-    r"|(?:not (?:\w+ )?enough|insufficient) (?:information|data|evidence)|undetermined|^unknown|^maybe\W*$"
-    r"|(?:cannot|can't|(?:unable|(?:im|not )possible) to) (?:be )?(?:say|tell|know|determin|answer|decid))"
+    rf"{WORD}(?:no (?:definit\w+|clear|way to|idea|information)|(?:not|t) (?:sure|know)|it depends|unclear"
+    r"|(?:not (?:\w+ )?enough|insufficient) (?:information|data|evidence)|undetermined|(?:unknown|maybe)\W*$"
+    r"|(?:cannot|can't|won't|(?:unable|(?:im|not )possible) to) (?:be )?"
+    r"(?:say|tell|know|determin|answer|decid))"
 )
 _AROUND_TOKEN = " \n\t*_`\"'()[]{}.,:!>▁Ġ"
 
@@ -28,7 +30,7 @@ class Options(AnswerType):
 
     def abstains(self, text: str) -> bool:
         """Whether an unread reply says that it cannot tell."""
-        return ABSTENTION.search(clean(text).lower()) is not None
+        return ABSTENTION.search(f" {clean(text).lower()}") is not None
 
     def settle(self, judgments: pl.LazyFrame) -> pl.LazyFrame:
         """Adds the column `abstained`."""

@@ -24,32 +24,34 @@ ANSWER = 5  # Answer: 75
 FINAL = 6  # Final answer: 75, or in a box, a tag or a field of JSON
 DOUBTED: Weight = (None, EMBEDDED)
 
+WORD = "[^a-z]"
+"""Stands before a word. A search that starts with it is several times quicker than one with a boundary."""
 _NAMES = "answer|verdict|conclusion|rating|score|estimate|judge?ment|response|result|output|choice"
 LABEL = re.compile(
     r"(?:(?:my|the|final|best|overall|estimated|revised|correct) )*"
-    rf"(?:{_NAMES}|likelihood|probability)(?: (?:rating|score|estimate|value))?"
+    rf"(?:{_NAMES}|likelihood|probability)(?: (?:rating|score|estimate|value|percent))?"
 )
 RETRACTION = re.compile(
-    r"\b(?:wait|actually|hm+|sorry|oops|correct(?:ion|ed)|mistaken?|misread|revis[ei]\w+|reconsider\w*|edit"
-    r"|on (?:second|reflection|closer)|(?:scratch|ignore) (?:that|this|my)|i meant?|take (?:that|it) back"
-    r"|never ?mind|disregard|kidding|not really|or (?:not|maybe|perhaps|rather)|nein|final answer(?=:)"
-    r"|let me (?:re|double|check|think|correct)\w*|(?:that|this|i|which|answer)(?:'s|'m| is| was| am)"
-    r" (?:wrong|incorrect|backwards|too|not (?:right|correct|it)))\b|\.\.\. ?not\b"
+    rf"{WORD}(?:wait|hold on|actually|hm+|sorry|oops|correct(?:ion|ed)|mistaken?|misread|revis[ei]\w+|edit"
+    r"|reconsider\w*|on (?:second|reflection|closer)|(?:scratch|ignore) (?:that|this|my)|i meant?|nein"
+    r"|take (?:that|it) back|never ?mind|disregard|kidding|not really|or (?:not|maybe|perhaps|rather)"
+    r"|let me (?:re|double|check|think|correct)\w*|final answer(?=:)|(?<=\.\. )not"
+    r"|(?:that|this|i|it|answer)(?:'s|'m| is| was| am) (?:wrong|incorrect|too|not (?:right|correct|it)))\b"
 )
 CLAUSE_END = (
     r"[)\]']{0,2}(?:$|[.!;](?!\d)|,(?!\d| ?(?:or|maybe|perhaps|possibly|at|plus|give or)\b| if [^,]*$)"
-    r"| [-–—] (?!\d)| ?[—(]| (?:because|since|given|as|based)\b| ?(?!以)[^\x00-\u2300\ue000-\uf8ff])"
+    r"| [-–—] (?!\d)| ?[—(]| (?:because|since|given|as|based|is my)\b| ?(?!以)[^\x00-\u2300\ue000-\uf8ff])"
 )
-_CONTRAST = re.compile(r"\b(?:but|however|although|yet|unless|otherwise|then again|on the other hand)\b")
+_CONTRAST = re.compile(rf"{WORD}(but|however|although|yet|unless|otherwise|then again|on the other hand)\b")
 _CAVEAT = re.compile(r"(?:however|but|although)\b.*\b(?:may|might|note|keep in mind)\b")
 _SUPPOSED = re.compile(
-    r"\b(?:if|unless|whether|suppos\w+|example|at first|first (?:thought|guess|glance|instinct)|initial\w*"
-    r"|draft|tempt\w+|naive\w*|(?:reply|answer) with|anything but"
+    rf"{WORD}(?:if|unless|whether|suppos\w+|example|at first|first (?:thought|guess|glance|instinct)|draft"
+    r"|initial\w*|tempt\w+|naive\w*|(?:reply|answer) with|anything but|sometimes|in some|partly"
     r"|(?:might|may|could|some|many|people|others)(?: would)? (?:think|say|expect|guess|answer|be))\b"
 )
 _DENIED = re.compile(
-    r"n't\b|\b(?:not|no|never|cannot|neither|nor|than|least|wrong|incorrect|except|exclude|rules? out"
-    r"|eliminate|nicht|pas)\b"
+    rf"{WORD}(?:(?<=n')t|not|no(?! doubt| worries| problem)|never|cannot|neither|nor|than|least|hardly|wrong"
+    r"|(?<!no )doubt|(?:unlikely|false) that|far from|incorrect|except|exclude|rules? out|eliminate|nicht)\b"
 )
 _EARLIER_CLAUSES = re.compile(
     r"(?:because|since) .*(?= the answer is$)|.*(?:[,;] |\b(?:so|but|thus|hence)\b)"
@@ -64,9 +66,9 @@ _OFFERED = re.compile(
     r"|i(?:'d|'ll| would| will)? (?:say|estimate|guess|rate|put|give|go with|choose|pick|answer|think)"
     r"(?:\b.*\b(?:as|at|be|is|it|it's|this|an?|of))?):?$"
 )
+_MAY_OFFER = re.compile(rf"{WORD}(?:(?<=:)|i\b|{_NAMES}|correct|right|best)")
 _CONCLUDING = re.compile(r"\b(?:so|therefore|thus|hence|overall|in (?:short|summary|conclusion))\b")
 _LINKED = re.compile(r"(?:^|[,:=]|\b(?:is|be|it's|at|so|therefore|thus|hence))$")
-_SENTENCE_START = re.compile(r".*(?:[.!] |(?:\? |\n)(?!$))", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?:[^\n.!?]++|[.!?](?![ \n]|$))*+[.!?]?")
 _HEADING = re.compile(r"[^\W\d]{4}[^\d.!,;]{0,50}")
 _BREAK = re.compile(r"[.!?] |[^:]\n")
@@ -89,7 +91,7 @@ def weight(value: Fact, before: str, after: str, *, ends_clause: object) -> Weig
     lead = before[: manner and manner.start()].rstrip()
     ahead, final, rest = lead.rpartition("final answer")
     clause = ahead[-5:] + rest if final else lead[len(_matched(_EARLIER_CLAUSES, lead)) :]
-    if after.endswith("?") or _SUPPOSED.search(lead) or _DENIED.search(clause):
+    if after.endswith("?") or _SUPPOSED.search(f" {lead}") or _DENIED.search(f" {clause}"):
         return DOUBTED
     if not ends_clause or lead.endswith((" or", " and", "/")):
         return value, EMBEDDED
@@ -99,7 +101,7 @@ def weight(value: Fact, before: str, after: str, *, ends_clause: object) -> Weig
         return value, ANSWER if "answer" in lead else ALONE
     if _OFFERED.search(lead):
         return value, STATED
-    is_name = lead.isascii() and lead.isalpha() and not LABEL.fullmatch(lead)  # Question 12, vitamin C
+    is_name = lead.isascii() and before[:-1].isalpha() and not LABEL.fullmatch(lead)  # Question 12, vitamin C
     if before.count("(") > before.count(")") or (is_name and not _LINKED.search(lead)):
         return value, EMBEDDED
     return value, CONCLUDED if _LINKED.search(lead[-12:]) and _CONCLUDING.search(lead) else MENTIONED
@@ -120,7 +122,7 @@ def decide(
     answer, plainest, end = None, EMBEDDED, 0
     for match in reversed(list(pattern.finditer(text))):
         before, after = _sentence(text, *match.span())
-        if plainest >= ALONE and len(before) > 20 and ":" not in before and "answer" not in before:
+        if plainest >= STATED and len(before) > 20 and not _MAY_OFFER.search(f" {before}"):
             continue  # Too deep in its sentence to compete, so not worth weighing.
         if not (weighed := weigh(match, before, after)):
             continue
@@ -144,11 +146,9 @@ def decide(
 def taken_back(rest: str, *, any_contrast: bool = False) -> bool:
     """Whether what follows an answer retracts or opposes it. A later sentence may add a caveat."""
     for contrast in _CONTRAST.finditer(rest):
-        before, after = _sentence(rest, *contrast.span())
-        same_sentence = len(before) == contrast.start()
-        if same_sentence or (
-            (any_contrast or not before) and not _CAVEAT.match(before + contrast[0] + after)
-        ):
+        before, after = _sentence(rest, *contrast.span(1))
+        is_caveat = _CAVEAT.match(before + contrast[1] + after)
+        if len(before) == contrast.start(1) or ((any_contrast or not before) and not is_caveat):
             return True
     return RETRACTION.search(rest) is not None
 
@@ -156,7 +156,9 @@ def taken_back(rest: str, *, any_contrast: bool = False) -> bool:
 def _sentence(text: str, start: int, end: int) -> tuple[str, str]:
     """What stands before and after a span in its sentence. A heading belongs to the line below it."""
     before = text[max(start - 300, 0) : start]
-    before = before[len(_matched(_SENTENCE_START, before)) :]
+    ends = before.rfind(". "), before.rfind("! "), before.rfind("? ", 0, -1), before.rfind("\n", 0, -1)
+    if (mark := max(ends)) >= 0:
+        before = before[mark + 1 :].lstrip(" ")
     if before.endswith("\n"):
         line = before[:-1]
         runs_on = line.endswith((" or", " and", " to", " is", ":", "?"))

@@ -17,16 +17,16 @@ _FOLLOWS = re.compile(
     r"(?!,? (?:i (?:can|will|understand|see)|i'll|let)\b)"  # "Yes, I can help" is only polite.
     rf"(?:{rule.CLAUSE_END}|:| (?!(?:if|when|or|and|is|seems|fits|would|for|to|answer|means|only)\b)[a-z]+ )"
 )
-_SO = r"\b(?:so(?! on)|therefore|thus|hence)\b"
+_SO = r"(?:so(?! on)|therefore|thus|hence)\b"
 _OPPOSED = {
     True: re.compile(
-        rf"\b(?:do|does|is|will)(?: not|n't)(?![ \w])|{_SO}[^.\n]{{0,80}}(?:not|n't|never)\b"
-        r"|\bthat(?:'s| is) (?:false|not true)"
+        rf"{rule.WORD}(?:(?:it|they|there|[a-z]) (?:do|does|is|will)(?: not|n't)(?![ \w])|no (?:causal )?path"
+        rf"|(?:not|t|cannot) cause|{_SO}[^.\n]{{0,80}}(?:not|n't|never)\b|that(?:'s| is) (?:false|not true))"
     ),
     False: re.compile(
-        rf"(?:[.,;:] |\n|\b(?:so|and) )(?:it|they) (?:do|does|is|will)(?![ \w'])|{_SO},? (?:\w+ ){{1,3}}does "
-        r"(?!not)|(?<!or )(?<!no )\bindirectly(?! or)|\ban indirect\b|^,? not directly(?! or)"
-        r"|\bdirect(?:ly)?\b(?! n?or)(?s:.{0,200})\b(?:through|via)\b"
+        rf"{rule.WORD}(?:(?<!think )(?:it|they) (?:(?:do|does) (?!not)|(?:do|does|is|will)(?![ \w']))"
+        rf"|{_SO},? (?:\w+ ){{1,3}}does (?!not)|(?<!or )(?<!no )indirectly(?! or)|an indirect\b"
+        r"|(?<=^, )not directly(?! or)|direct(?:ly)?\b(?! n?or)(?s:.{0,200})\b(?:through|via)\b)"
     ),
 }
 

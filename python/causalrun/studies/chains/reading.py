@@ -1,60 +1,25 @@
-"""Reading a reply that has no yes or no in it, from what it claims about the two variables."""
+"""Reading a yes or a no, or else what a reply claims about the two variables."""
 
 import re
-from typing import NamedTuple
 
 from causalrun.answers import YesNo
 from causalrun.answers.base import Facts, Values
+from causalrun.answers.cleaning import NEXT_QUESTION
 from causalrun.answers.rule import RETRACTION, ending
-from causalrun.studies.verdicts import plain
 
 _NAME = r"([A-Z]\d{0,3})"
 _CLAIM = re.compile(
     rf"\b{_NAME} (?:((?:does not|doesn't|cannot) (?:\w+ )?cause)"
-    rf"|(?:indirectly )?causes|does (?:indeed |indirectly )?cause) (?={_NAME}\b)"
+    rf"|(?:indirectly )?causes|does (?:indeed |indirectly )?cause) (?={_NAME}\b( directly)?)"
 )
-_SENTENCES = re.compile(r"(?<=[.!?]) ")
-_UNDECIDED = re.compile(r"no definitive answer|(?:not enough|insufficient) information", re.IGNORECASE)
+_SENTENCES = re.compile(r"(?<=[.!?]) |\n")
 _UNASSERTED = re.compile(
-    r"\?|\b(?:if|whether|unless|suppose|assum\w+|maybe|perhaps|unlikely|impossible|false|doubt\w*|question"
-    r"|determine|check|needs?|unclear|neither|yes)\b|(?:not|n't) (?!cause|\w+ cause)|\bno\b",
-    re.IGNORECASE,
+    r"(?i)\?|\b(?:if|whether|unless|suppose|assum\w+|maybe|perhaps|unlikely|impossible|false|doubt\w*|question"
+    r"|determine|check|needs?|unclear|neither|might think|at first|no)\b|(?:not|n't) (?!cause|\w+ cause)"
 )
-_ROUNDABOUT = re.compile(r"\b(?:indirect|through|via)", re.IGNORECASE)
-_CONCLUDES = re.compile(r"^(?:so|answer|in other words)\b|\b(?:therefore|thus|hence|conclu)", re.IGNORECASE)
-
-
-class Claim(NamedTuple):
-    verdict: bool
-    hedged: bool
-    """It was only called possible."""
-
-
-def read_claim(text: str, cause: str, effect: str) -> Claim | None:
-    """What the first line, and a concluding last sentence, say about the link. They must not disagree."""
-    first, *later = plain(text).split("\n")
-    if _UNDECIDED.search(first):
-        return None
-    sentences = _SENTENCES.split(first)
-    if later and _CONCLUDES.search(closing := _SENTENCES.split(later[-1])[-1]):
-        sentences.append(closing)
-    roundabout = _ROUNDABOUT.search(text) is not None
-    verdicts = set()
-    for sentence in sentences:
-        asserted = sentence.rpartition(" then ")[2] if sentence.startswith("If ") else sentence
-        if _UNASSERTED.search(asserted):
-            continue
-        for subject, denial, target in _CLAIM.findall(asserted):
-            if (subject, target) == (cause, effect):
-                # Denying a direct link, while speaking of another route, may well mean yes.
-                verdicts.add(None if roundabout and " directly " in denial else not denial)
-    if len(verdicts) != 1 or (verdict := verdicts.pop()) is None:
-        return None
-    return Claim(verdict, any("possible" in sentence.lower() for sentence in sentences))
-
-
+_CONCLUDES = re.compile(r"(?i)^(?:so|answer|in other words)\b|\b(?:therefore|thus|hence|conclu)")
 _RESTATES = re.compile(r"(?:If|Because) [A-Z]\d* (?:causes|does not)|It is possible that")
-_WORD = re.compile(r"\b(?:yes|no)\b", re.IGNORECASE)
+_WORD = re.compile(r"(?i)\b(?:yes|no\b(?! \w))")
 
 
 class Link(YesNo):
@@ -69,22 +34,14 @@ class Link(YesNo):
     def extract(self, text: str, facts: Facts) -> Values | None:
         text = ending(text)
         if verdict := self.verdict(text):
-            after = text[len(text) - len(verdict.rest) :]
-            later = _claims(re.split(r"(?<=[.!?]) |\n", after), facts, text)
+            later = _claims(_SENTENCES.split(text[len(text) - len(verdict.rest) :]), facts, text)
             return (verdict.value, False) if later <= {verdict.value} else None
         first, *lines = text.split("\n")
-        if _WORD.search(text) or RETRACTION.search(text.lower()) or super().abstains(first):
+        if _WORD.search(text) or RETRACTION.search(f" {text.lower()}") or super().abstains(first):
             return None
-        sentences = _SENTENCES.split(first)
         # Later lines that start with "If" are suppositions of the model's own.
-        rest = [
-            part
-            for line in dict.fromkeys(lines)
-            if not line.startswith("If ")
-            for part in _SENTENCES.split(line)
-        ]
-        if rest and _CONCLUDES.search(rest[-1]):
-            sentences.append(rest[-1])
+        rest = [part for line in lines if not line.startswith("If ") for part in _SENTENCES.split(line)]
+        sentences = [*_SENTENCES.split(first), *filter(_CONCLUDES.search, rest[-1:])]
         claims = _claims(sentences, facts, text)
         hedged = any("possible" in sentence.lower() for sentence in sentences)
         if (
@@ -97,17 +54,17 @@ class Link(YesNo):
 
     def abstains(self, text: str) -> bool:
         """As in the source study, a reply that only goes over premises or possibilities abstains too."""
-        own = text.strip().partition("\nQ:")[0]
+        own = text.strip().partition(NEXT_QUESTION)[0]
         return super().abstains(text) or bool(_RESTATES.match(own) and not _WORD.search(own))
 
 
 def _claims(sentences: list[str], facts: Facts, text: str) -> set[bool | None]:
     """What the sentences assert about the link. None denies a direct link but speaks of another route."""
     claims = set()
-    for sentence in set(sentences):
+    for sentence in sentences:
         asserted = sentence.rpartition(" then ")[2] if sentence.startswith("If ") else sentence
-        for subject, denial, target in [] if _UNASSERTED.search(asserted) else _CLAIM.findall(asserted):
-            if (subject, target) == (facts["cause"], facts["effect"]):
-                claims.add(denial)
-    roundabout = any(" directly " in denial for denial in claims) and _ROUNDABOUT.search(text)
-    return {None} if roundabout else {not denial for denial in claims}
+        for subject, denial, target, directly in _CLAIM.findall(asserted):
+            if (subject, target) == (facts["cause"], facts["effect"]) and not _UNASSERTED.search(asserted):
+                partial = denial and (directly or "directly" in denial)
+                claims.add(None if partial and re.search("indirect|through|via", text) else not denial)
+    return claims
