@@ -15,6 +15,7 @@ _THINKING = re.compile(
     r"|\|channel\|?>(?:analysis|commentary|thought)|(?P<final>channel\|>|\|channel\|>final))"
 )
 _JSON = re.compile(r'\{\s*"[^"\n]{1,60}"\s*:')
+_DECODER = json.JSONDecoder(strict=False, parse_float=str, object_pairs_hook=tuple)
 _ELEMENT = re.compile(
     r"<([^\W\d][\w:-]{0,30}+)(?: [^<>]{0,80})?>([^<]*+(?:<(?![^\W\d]|/)[^<]*+)*+)</\w[\w:-]*+ ?>"
 )
@@ -22,17 +23,7 @@ _ELEMENTS = re.compile(rf"{_ELEMENT.pattern}(?:\s*+{_ELEMENT.pattern})*")
 _WRAPPER = re.compile(r"\s*[<\[]([^\W\d][\w:-]{2,30})[>\]]")
 _SPACES = re.compile(r"[ \t]{2,}|\t")
 _WIDE = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
-_WIDE |= {
-    "。": ". ",
-    "，": ", ",
-    "：": ": ",
-    "’": "'",
-    "‘": "'",
-    "−": "-",
-    "…": "...",
-    "\xa0": " ",
-    "　": " ",
-}
+_WIDE |= dict(zip("。，：…’‘−\xa0　", [". ", ", ", ": ", "...", *"''-  "], strict=True))
 _WIDE |= dict.fromkeys("“”„«»「」\ufeff\u200b", "")
 _UNUSUAL = re.compile(f"[{''.join(_WIDE)}]")
 _MARKUP = [
@@ -41,11 +32,11 @@ _MARKUP = [
         ("<", r"<\|[\w▁]{1,30}\|>|</s>|<eos>|<end_of_turn>|<br ?/?>|</?(?i:response|p)>", "\n"),
         ("~~", r"~~[^~\n]{1,200}~~", ""),
         ("```", r"```(?:[a-z]{1,10}\n)?", "\n"),
-        ("\\", r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
+        ("\\", r"(?<!\d)\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
         ("\\", r"\\(?:(?:text|math)[a-z]{0,4}(?=\{)|[()\[\],;!]|(?=[% $]))", ""),
         ("\\", r"\\(?:boxed|fbox)\{", " final answer: "),
         (">", r"^> (?!\d)", ""),
-        ("*", r"\*(?:(?<!\d\*)|(?!\d))", ""),
+        ("*", r"\*(?:(?<![\d*]\*)\**|\**+(?!\d))", ""),
         ("_", r"_(?:(?<![^\W_]_)|(?![^\W_]))", ""),
         ("#", r"^#{1,6} ", ""),
         ("--", r"^[-|: ]{3,}$", ""),
@@ -83,9 +74,7 @@ def clean(text: str) -> str:
         text = _without_tags(text)
     if start := _JSON.search(text):
         try:
-            record, end = json.JSONDecoder(strict=False, parse_float=str, object_pairs_hook=tuple).raw_decode(
-                text, start.start()
-            )
+            record, end = _DECODER.raw_decode(text, start.start())
             text = text[: start.start()] + _lines(record) + text[end:]
         except (ValueError, RecursionError):
             pass  # Broken JSON is read as prose.
@@ -104,7 +93,7 @@ def _without_tags(text: str) -> str:
     # An explanation is thinking by another name, but models often forget to close it.
     before, _, rest = text.partition("<explanation>")
     if rest:
-        end = max(rest.find("</explanation>"), 0) or rest.find("<likelihood>")
+        end = rest.find("</explanation>" if "</explanation>" in rest else "<likelihood>")
         text = before + rest[end:].removeprefix("</explanation>") if end >= 0 else before
     # An unknown wrapper around prose at the start may be thinking too.
     if (wrapper := _WRAPPER.match(text)) and not LABEL.search(wrapper[1].lower()):

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalrun.studies.chains import STUDY, Options
+from causalrun.studies.chains.reading import Link
 
 FACTS = {"cause": "A", "effect": "C"}
 
 
 def verdict(text, reading="lenient"):
-    values = STUDY.read(text, FACTS, Options(reading=reading))
+    values = Link(strict=reading == "strict").read(text, FACTS)
     return values and values[0]
 
 
@@ -36,6 +36,11 @@ def verdict(text, reading="lenient"):
         ("A causes C. A does not cause C.", None),
         ("A causes C.\nSo A does not cause C.", None),
         ("A causes C.\nThe answer is yes.\nThe answer is no.", None),
+        ("A does not cause C directly, but through B.", None),
+        ("A causes C. Wait, the link is reversed.", None),
+        ("One might think A causes C.", None),
+        ("No, you are right: A causes C.", None),
+        ("No. A causes C.", None),
         ("", None),
     ],
 )
@@ -43,8 +48,21 @@ def test_claims(text, expected):
     assert verdict(text) is expected
 
 
+@pytest.mark.parametrize(
+    ("text", "abstains"),
+    [
+        ("There is no definitive answer.", True),
+        ("If A causes B, does A cause C?", True),
+        ("If A causes B then yes. Wait, no.", False),
+        ("Lorem ipsum", False),
+    ],
+)
+def test_abstentions(text, abstains):
+    assert Link().abstains(text) is abstains
+
+
 def test_strict_reading_refuses_what_is_only_possible():
-    assert STUDY.read("It is possible that A causes C.", FACTS, Options()) == (True, True)
+    assert Link().read("It is possible that A causes C.", FACTS) == (True, True)
     assert verdict("It is possible that A causes C.", "strict") is None
     assert verdict("Yes, it is possible to get there.", "strict") is True
 

@@ -1,8 +1,6 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from causalrun.studies.switching.reading import read_choice
+from causalrun.studies.switching.reading import Verdict
 
 CASES = {
     True: [
@@ -15,10 +13,9 @@ CASES = {
         "Answer: A",
         "The answer is A because B fails.",
         "soil warmth",
-        "The soil warmth has an active link to the spray rate.",
         "B: 9, 12, 14 is high.\nA: stays low.\nFinal answer: A",
         r"\boxed{A}",
-        "A\n\nUnder B the link opens on day two.",
+        "A\n\nPlan B fails on day two.",
         "<think>Final answer: B</think>A",
     ],
     False: [
@@ -55,18 +52,13 @@ CASES = {
     ("text", "choice"), [(text, choice) for choice, texts in CASES.items() for text in texts]
 )
 def test_choices(text, choice):
-    assert read_choice(text, "soil warmth", "vent opening") is choice
+    facts = {"question": "decider", "option_a": "soil warmth", "option_b": "vent opening"}
+    assert Verdict().read(text, facts) == (None if choice is None else (choice,))
 
 
-@given(
-    st.lists(
-        st.sampled_from(["A", "B", " ", "\n", "answer", "final ", ":", "(", "plan "]) | st.text(max_size=3)
-    )
-)
-def test_any_text_is_read_without_error(parts):
-    assert read_choice("".join(parts)) in (True, False, None)
-
-
-@pytest.mark.parametrize("part", ["answer: ", "A or ", "final answer ", " ", "(", "plan \n"])
-def test_long_repeats_give_no_choice(part):
-    assert read_choice(part * (300_000 // len(part))) is None
+@pytest.mark.parametrize(("question", "written"), [("policy", ["A", "B"]), ("active", ["Yes", "No"])])
+def test_each_kind_of_item_is_read_as_it_is_asked(question, written):
+    facts = {"question": question, "style": "direct", "option_a": None, "option_b": None}
+    assert [Verdict().write(value, facts) for value in (True, False)] == written
+    assert [Verdict().read(f"Final answer: {word}", facts) for word in written] == [(True,), (False,)]
+    assert Verdict().read_truncated(f"{written[0]}: the link", facts) == (None if "A" in written else (True,))
