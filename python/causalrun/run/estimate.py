@@ -11,6 +11,7 @@ from causalrun.core.calls import Usage
 from causalrun.core.items import CHARACTERS_PER_TOKEN
 from causalrun.core.labels import shown_cost
 from causalrun.run.backlog import Backlog, Scope
+from causalrun.run.conversations import Message
 from causalrun.run.dispatch.quotas import configured_limits
 from causalrun.run.dispatch.tokens import characters
 from causalrun.run.folders import runs_in
@@ -53,6 +54,16 @@ class _Past(NamedTuple):
     totals: Totals
     repeated: bool
     """Whether these are the replies of an earlier sweep to the very same calls."""
+    cut_short: bool
+    """Whether a lower `max_tokens` has hidden how long replies can get."""
+
+
+class _Calls(NamedTuple):
+    number: int
+    tokens: float
+    """Of our own text, in the average call."""
+    replies: float
+    """How many of the agent's earlier replies the average call sends back."""
 
 
 def estimates(run: PlannedRun, backlogs: Sequence[Backlog], scope: Scope) -> list[Estimate]:
@@ -89,43 +100,37 @@ def _estimate(
     spread = REPEAT_RANGE if past and past.repeated else OUTPUT_RANGE
     if past and past.totals.output_tokens:
         mean = past.totals.output_tokens / past.totals.replies
-        # A reply that was cut off will be longer than the others.
-        low, high = spread[0] * mean, high if backlog.cut else min(spread[1] * mean, cap or np.inf)
+        low, high = spread[0] * mean, high if past.cut_short else min(spread[1] * mean, cap or np.inf)
 
-    # Sums over the calls that are sure to be made, and over those that may be: a count, the tokens of our
-    # own messages, and how many earlier replies are sent back with them.
-    sure, possible = np.zeros(3), np.zeros(3)
-    for message, missing in zip(backlog.messages, backlog.missing, strict=True):
-        ours = sum(map(len, run.manifest.follow_up[: message.turn]))
-        unsure = backlog.owned & (message.states == State.WAITING) & message.clarifies
-        for sums, wanted in ((sure, missing), (possible, missing | unsure)):
-            asks = wanted.reshape(-1, len(lengths)).sum(axis=0)
-            count = asks.sum()
-            sums += (
-                count,
-                (asks @ lengths + ours * count) / CHARACTERS_PER_TOKEN,
-                (message.turn + message.clarifies) * count,
-            )
-    for sums in (sure, possible):
-        if scope.limit is not None and sums[0] > scope.limit:
-            sums *= scope.limit / sums[0]
-    calls, most = round(sure[0]), round(possible[0])
-    taken = (sure[1] + sure[2] * low) / max(calls, 1)
-    inputs = taken * INPUT_RANGE[0], (possible[1] * INPUT_RANGE[1] + possible[2] * high) / max(most, 1)
+    # Whether a reply will need clarifying is not known before it comes.
+    unsure = [backlog.owned & (one.states == State.WAITING) & one.clarifies for one in backlog.messages]
+    sure = _calls(run, backlog.messages, backlog.missing, lengths)
+    possible = _calls(run, backlog.messages, list(map(np.logical_or, backlog.missing, unsure)), lengths)
+    calls, most = (min(one.number, scope.limit or one.number) for one in (sure, possible))
+    taken = sure.tokens + sure.replies * low
+    inputs = taken * INPUT_RANGE[0], possible.tokens * INPUT_RANGE[1] + possible.replies * high
     if past and past.repeated and past.totals.input_tokens:
         taken = past.totals.input_tokens / past.totals.replies
         inputs = taken * spread[0], taken * spread[1]
 
-    each = [_cost(backlog, *ends) for ends in zip(inputs, (low, high), strict=True)]
-    if past and (priced := past.totals.replies - past.totals.unpriced) and past.totals.cost:
+    least, dearest = _cost(backlog, inputs[0], low), _cost(backlog, inputs[1], high)
+    if past and past.totals.cost and (priced := past.totals.replies - past.totals.unpriced):
         # What was billed may be more than the list price, or less with caching.
-        billed = [end * past.totals.cost / priced for end in spread]
-        each = [min(each[0] or billed[0], billed[0]), max(each[1] or 0, billed[1])]
-    cost_lo, cost_hi = (
-        None if cost is None else float(cost * n) for cost, n in zip(each, (calls, most), strict=True)
-    )
+        billed = past.totals.cost / priced
+        least, dearest = min(least or np.inf, spread[0] * billed), max(dearest or 0, spread[1] * billed)
+    costs = least and least * calls, dearest and dearest * most
     tokens = round(calls * taken), round(calls * low), round(most * high)
-    return Estimate(agent.name, agent.simulated, calls, *tokens, cost_lo, cost_hi, None, backlog.held, None)
+    return Estimate(agent.name, agent.simulated, calls, *tokens, *costs, None, backlog.held, None)
+
+
+def _calls(run: PlannedRun, messages: list[Message], wanted: list[np.ndarray], lengths: np.ndarray) -> _Calls:
+    number = text = replies = 0
+    for message, slots in zip(messages, wanted, strict=True):
+        asks, count = slots.reshape(-1, len(lengths)).sum(axis=0), int(slots.sum())
+        number += count
+        text += int(asks @ lengths) + count * sum(map(len, run.manifest.follow_up[: message.turn]))
+        replies += count * (message.turn + message.clarifies)
+    return _Calls(number, text / CHARACTERS_PER_TOKEN / max(number, 1), replies / max(number, 1))
 
 
 def _cost(backlog: Backlog, taken: float, made: float) -> float | None:
@@ -148,16 +153,15 @@ def _past(run: PlannedRun, backlogs: Sequence[Backlog]) -> dict[str, _Past]:
         for agent in wanted:
             old = olds[_settings(now, agent)]
             totals, calls = ledger.totals_of(old), len(run.prompts.keys)
-            same = (then.prompts, then.follow_up, old.fingerprint) == (
-                now.prompts,
-                now.follow_up,
-                agent.fingerprint,
-            )
+            same = (then.prompts, then.follow_up) == (now.prompts, now.follow_up)
             if totals.replies >= min(REPLIES_TO_JUDGE_BY, calls):
-                found[agent.name] = _Past(totals, same and totals.replies >= calls * (1 + len(now.follow_up)))
+                whole = totals.replies >= calls * (1 + len(now.follow_up))
+                found[agent.name] = _Past(
+                    totals, same and whole, then.cap(old.fingerprint) < now.cap(agent.fingerprint)
+                )
     for backlog in backlogs:
         if backlog.totals.replies >= REPLIES_TO_JUDGE_BY:
-            found[backlog.agent.name] = _Past(backlog.totals, False)
+            found[backlog.agent.name] = _Past(backlog.totals, repeated=False, cut_short=backlog.cut > 0)
     return found
 
 

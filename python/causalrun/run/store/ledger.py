@@ -41,7 +41,7 @@ class Entries(NamedTuple):
 class Ledger(Index):
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         super().__init__(folder, {fingerprint: price.cost for fingerprint, price in manifest.prices.items()})
-        self._caps = {key: identity.get("max_tokens") or inf for key, identity in manifest.identities.items()}
+        self._caps = {fingerprint: manifest.cap(fingerprint) for fingerprint in manifest.identities}
         # Some servers say `stop` where they cut a reply short. A simulated agent says so truly, and a
         # constrained reply is known to be whole.
         self._silent_cuts = {

@@ -1,5 +1,6 @@
 """What a run folder holds at present, and the settings behind every fingerprint it has ever held."""
 
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,10 @@ class Manifest(BaseModel):
     """The agents that have held each fingerprint."""
     prices: dict[str, Tariff] = {}
     """By fingerprint, for the replies that were stored without a cost."""
+
+    def cap(self, fingerprint: str) -> float:
+        """The `max_tokens` behind a fingerprint, which is infinite if none was sent."""
+        return self.identities[fingerprint].get("max_tokens") or inf
 
     def write(self, folder: Path) -> None:
         with replacing(folder / NAME) as draft:
