@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import random
 import re
 import time
 from contextlib import contextmanager
@@ -24,25 +25,32 @@ class Quota:
     headers: bool = False
     change: tuple[float, float] | None = None
     """After this many seconds, this rate."""
+    resets: bool = False
+    """The whole allowance comes at once, each second."""
 
 
 class _Service:
-    def __init__(self, text, latency, quota):
+    def __init__(self, text, latency, quota, strays):
         self.text, self.latency, self.quota = text, latency, quota
         self.first = self.last = self.level = None
         self.accepted = self.rejected = 0
         self.offered = self.used = 0.0
-        self.replies = {}
+        self.replies, self.strays, self.random = {}, strays, random.Random(0)
 
     def answer(self, size):
         """The response to a request body of `size` bytes, and how long it takes."""
         now, quota, tokens = time.monotonic(), self.quota, size // 4
         self.first = self.first or now
         headers = b""
+        if self.strays and self.random.random() < self.strays:
+            return self.refusal(headers)
         if quota:
             rate = quota.change[1] if quota.change and now - self.first > quota.change[0] else quota.rate
             refill = (now - (self.last or now)) * rate
-            self.level = rate if self.level is None else min(rate, self.level + refill)
+            if self.level is None or (quota.resets and int(now - self.first) != int(self.last - self.first)):
+                self.level = rate
+            elif not quota.resets:
+                self.level = min(rate, self.level + refill)
             self.offered, self.last = self.offered + refill, now
             if quota.headers:
                 headers = b"x-ratelimit-limit-%s: %d\r\n" % (
@@ -51,14 +59,17 @@ class _Service:
                 )
             cost = tokens + 1 if quota.tokens else 1
             if self.level < cost:
-                self.rejected += 1
-                error = {"error": {"message": "Rate limit reached", "code": "rate_limit_exceeded"}}
-                return _response(b"429 Too Many Requests", headers + b"retry-after: 1\r\n", error), 0
+                return self.refusal(headers)
             self.level, self.used = self.level - cost, self.used + cost
-        self.accepted += 1
+        self.accepted, self.last = self.accepted + 1, now
         if (tokens, headers) not in self.replies:
             self.replies[tokens, headers] = _response(b"200 OK", headers, self.completion(tokens))
         return self.replies[tokens, headers], self.latency
+
+    def refusal(self, headers):
+        self.rejected += 1
+        error = {"error": {"message": "Rate limit reached", "code": "rate_limit_exceeded"}}
+        return _response(b"429 Too Many Requests", headers + b"retry-after: 1\r\n", error), 0
 
     def completion(self, tokens):
         message = {"role": "assistant", "content": self.text}
@@ -74,7 +85,7 @@ class _Service:
     def counts(self):
         span = (self.last - self.first + self.latency) if self.last else None
         # The allowance that accrues while the last reply is on its way counts as offered too.
-        offered = self.offered * span / (self.last - self.first) if span else None
+        offered = self.offered * span / (self.last - self.first) if self.offered else None
         goodput = self.used / offered if offered else None
         return {"accepted": self.accepted, "rejected": self.rejected, "seconds": span, "goodput": goodput}
 
@@ -118,10 +129,10 @@ def _run(pipe, *settings):
 
 
 @contextmanager
-def serve(text="50", latency=0.0, quota=None):
-    """The base URL of a server in a process of its own."""
+def serve(text="50", latency=0.0, quota=None, strays=0.0):
+    """The base URL of a server in a process of its own. It refuses a share `strays` of calls at random."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.Process(target=_run, args=(theirs, text, latency, quota), daemon=True)
+    process = multiprocessing.Process(target=_run, args=(theirs, text, latency, quota, strays), daemon=True)
     process.start()
     try:
         yield f"http://127.0.0.1:{ours.recv()}/v1"

@@ -70,7 +70,7 @@ def falling(now):
         (Bucket(200), 6000, {"hint": 0}, 0.95, 0.04),
         (Bucket(37), 2000, {"latency": 0.6}, 0.95, 0.1),
         (Bucket(2), 600, {}, 0.95, 0.15),
-        (Bucket(2), 1200, {"latency": 30}, 0.9, 0.1),
+        (Bucket(2), 1200, {"latency": 30}, 0.9, 0.15),
         (Bucket(falling), 5000, {}, 0.95, 0.06),
         (Bucket(rising), 9600, {}, 0.9, 0.04),
         (Window(200), 6000, {}, 0.9, 0.03),

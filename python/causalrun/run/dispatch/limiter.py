@@ -1,18 +1,18 @@
 """One quota's calls, spaced evenly and let through in the order they came.
 
-Not every refusal comes from a quota: a busy service refuses some calls however slowly they come. A refused
-call therefore gives its turn to the next. If the quota is used up, that one is refused too, and only a run
-of refusals too long for chance slows everyone down.
+A refused call gives its turn to the next. After a stray refusal nobody else is then delayed, and if the quota
+is used up the next is refused too, which soon shows it.
 """
 
 import asyncio
 from collections import deque
 from collections.abc import Mapping
-from math import inf, sqrt
+from math import inf
 from typing import TypeAlias
 
 from causalrun.providers.base import Meter
 from causalrun.run.dispatch.pace import Pace
+from causalrun.run.dispatch.refusals import Refusals
 
 Use: TypeAlias = Mapping[Meter, float]
 
@@ -20,11 +20,6 @@ CATCH_UP = 0.05
 """Seconds of lateness that may be made up in a burst. Timers are too coarse to space fast calls singly."""
 PAUSES = 0.05, 16.0
 """The first pause and the longest, where the server gives no hint to go by."""
-CHANCE = 2e-5
-"""A run of refusals that is less likely than this, were all of them strays, means a quota."""
-RECENT_CALLS = 100
-MOST_STRAYS = 0.3
-"""A larger share of refusals is treated as a quota, however they fall."""
 
 
 class Limiter:
@@ -40,12 +35,10 @@ class Limiter:
         self._queue: deque[tuple[asyncio.Future[int], Use]] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._tickets = self._first_after_pause = 0
-        self._strays = 0.0
-        self._refused: set[int] = set()
-        """The tickets refused lately."""
+        self._refusals = Refusals()
         self._next = self._paused_until = -inf
         self._gap, self._pause = 0.0, PAUSES[0]
-        self._paused = self._working = self._quota_seen = False
+        self._paused = self._working = False
         self._apply()
 
     def admit(self, now: float, use: Use) -> int:
@@ -70,25 +63,17 @@ class Limiter:
         self._next += self._seconds(actual) - self._seconds(expected)
 
     def throttled(self, ticket: int, now: float, hint: float | None) -> None:
+        """Pauses everyone if the quota is used up, or if no call has yet shown that it is not."""
         self._pace.refuse(ticket)
         if self._paused or ticket < self._first_after_pause:  # Sent before we knew.
             return
-        self._refused = {other for other in self._refused if other > ticket - RECENT_CALLS} | {ticket}
-        run = self._run_around(ticket)
-        self._strays += 1
-        if self._working and not self._is_quota(run):
+        if self._working and not self._refusals.means_quota(ticket):
             self._next -= self._gap
             self._release()
             return
-        # The run was the quota's doing. The refusals just before it may or may not have been.
-        self._strays -= (run + len(self._refused)) / 2
-        again = self._first_after_pause in self._refused and len(self._refused) == run
-        self._refused.clear()
-        self._quota_seen = self._working
-        self._pause = (
-            min(2 * self._pause, PAUSES[1]) if again else max(PAUSES[0], min(1.5 * self._gap, PAUSES[1]))
-        )
-        pause = self._pause
+        # Nothing has been accepted since the last pause, so that was too short.
+        again = ticket - self._first_after_pause < max(len(self._refusals.recent), 1)
+        pause = self._pause = min(2 * self._pause if again else max(1.5 * self._gap, PAUSES[0]), PAUSES[1])
         # Retry-After counts whole seconds, so 1 says only that the wait is short.
         if hint and (hint != 1 or pause > 1 or not self._working):
             pause = max(hint, pause / 8)
@@ -102,22 +87,6 @@ class Limiter:
                 self._pace.adopt(limits["requests"] * self._share / 60)
             self._stated = limits
             self._apply()
-
-    def _is_quota(self, run: int) -> bool:
-        # Until a quota has shown itself, strays are taken to be common.
-        doubtful = len(self._refused) if self._quota_seen else 0
-        share = (self._strays - doubtful + 1) / (self._tickets + 30)
-        share = min(max(share, 1e-3 if self._quota_seen else 0.1), MOST_STRAYS)
-        expected = share * RECENT_CALLS
-        return share**run < CHANCE or len(self._refused) > expected + 4 * sqrt(expected) + 3
-
-    def _run_around(self, ticket: int) -> int:
-        first = last = ticket
-        while first - 1 in self._refused:
-            first -= 1
-        while last + 1 in self._refused:
-            last += 1
-        return last - first + 1
 
     def _release(self) -> None:
         """Lets through all that are due. Behind a lock they would pass singly, and the queue never clear."""
@@ -135,6 +104,7 @@ class Limiter:
                 continue
             if self._paused:
                 self._paused, self._next, self._first_after_pause = False, now, self._tickets + 1
+                self._refusals.restart(self._first_after_pause)
                 self._pace.resume(now, self._first_after_pause)
             turn.set_result(self._charge(now, use))
 

@@ -60,10 +60,11 @@ class Pace:
         elif length < SHORTEST_STRETCH or accepted < (1 if length > 30 else FEWEST_CALLS):
             return
         else:
-            # A slow quota holds few calls, so one is left out to gain some slack.
-            self._rate = max((accepted - 0.5) / length, self._rate / STEEPEST_FALL, SLOWEST_RATE)
+            # After many refusals, some slack shows whether slowing down cures them.
+            slack = 0.9 if self._refused > 0.15 * accepted else 1
+            self._rate = max(slack * accepted / length, self._rate / STEEPEST_FALL, SLOWEST_RATE)
         # A slow quota is probed slowly, so that refusals stay a small share of its calls.
-        self._probe = max(4, min(max(160 / self._rate, 12 * self._paused), 5 * length, 80))
+        self._probe = max(3.5, min(120 / self._rate, 60), min(12 * self._paused, 2 * length, 60))
         self._begin(now, ticket)
 
     def adopt(self, rate: float) -> None:

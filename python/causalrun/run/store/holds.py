@@ -11,15 +11,15 @@ from causalrun.run.store.shards import Shard
 class ReservedFile:
     """One process's amount, rewritten before each call, so that a kill leaves its calls counted."""
 
-    def __init__(self, folder: Path, shard: Shard) -> None:
-        self._path = folder / "holds" / f"{shard.tag}-{uuid4().hex[:12]}.txt"
+    def __init__(self, folder: Path, shard: Shard, name: str = "") -> None:
+        self._path = folder / "holds" / f"{shard.tag}-{name or uuid4().hex[:12]}.txt"
         self._file: FileIO | None = None
         self._dollars = 0.0
 
     def write(self, dollars: float) -> None:
         if not self._file:
             self._path.parent.mkdir(exist_ok=True)
-            self._file = FileIO(self._path, "x")
+            self._file = FileIO(self._path, "w")
         self._dollars = dollars
         self._file.seek(0)
         self._file.write(b"%024.12f\n" % dollars)

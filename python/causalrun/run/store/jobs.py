@@ -1,7 +1,7 @@
 """Batch jobs that a provider may hold. Each has a file from before its creation until it is collected."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +13,7 @@ from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
 from causalrun.core.labels import printable
 from causalrun.providers.agents import Agent
+from causalrun.run.store.holds import ReservedFile
 from causalrun.run.store.journal import CallId
 from causalrun.run.store.shards import Shard
 
@@ -85,6 +86,13 @@ class Job(BaseModel):
             draft.unlink()
         with replacing(self._journal) as draft, draft.open("wb") as file:
             yield file
+
+    def keep_reserved(self, calls: int) -> None:
+        """Leaves the worst case counted for calls that may have been billed, once the job is closed."""
+        if calls and self.ceiling:
+            file = ReservedFile(self.path.parents[1], self.shard, self.label)
+            with closing(file):
+                file.write(self.ceiling * calls / self.size)
 
     def close(self) -> None:
         self.path.unlink(missing_ok=True)

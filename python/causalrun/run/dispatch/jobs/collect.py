@@ -93,7 +93,7 @@ class Collector:
         on_trial = any(call[2] == CONTROL.id for call in waiting.values())
         failures: list[tuple[CallId, Failure]] = []
         refusals: Counter[str | None] = Counter()
-        replies = controls = 0
+        replies = controls = unpriced = 0
         with job.results() as file:
             async for request, result in api.results(id, progress):
                 if not request.startswith(job.label):
@@ -102,15 +102,17 @@ class Collector:
                 if not (call := waiting.pop(request, None)):
                     continue
                 if isinstance(result, Reply):
-                    file.write(recorder.reply(call, result, provider.cost(result)))
+                    file.write(recorder.reply(call, result, cost := provider.cost(result)))
                     refusals[result.category] += 1
                     controls += call[2] == CONTROL.id
                     replies += call[2] != CONTROL.id
                 else:
-                    file.write(recorder.charge(call, result, charge_of(provider, result)))
+                    file.write(recorder.charge(call, result, cost := charge_of(provider, result)))
                     failures.append((call, result.with_traceback(None)))
+                unpriced += cost is None
             if waiting and replies + controls + len(failures) < progress.replies:
                 raise Failure(Action.RETRY, f"only {replies:,} of its {progress.replies:,} replies came")
+            job.keep_reserved(unpriced)
             # A reply among the suspects shows that the fault comes and goes.
             cleared = controls == 2 and not replies
             unsettled = {}

@@ -81,9 +81,9 @@ class Submitter:
 
     def _packs(self, requests: Iterator[Request]) -> Iterator[tuple[str, list[_Entry]]]:
         totals, api = self.tally.totals, self._provider.batches
-        # Until a bill has shown what a call costs, the agent's jobs must leave room for a surprise.
-        untried = not totals.dearest and self.budget.left < inf
-        room = inf if not untried else 0 if self.queued else self.budget.left / UNTRIED_MARGIN
+        # Until a bill has shown what a call costs, a small job goes first, with room for a surprise.
+        untried = not (totals.dearest or totals.unpriced) and self.budget.left < inf
+        room = inf if not untried else 0 if self.queued else self.budget.left / 2
         label, size, first = uuid4().hex[:12], 0, not self.queued
         entries: list[_Entry] = []
         for request in requests:
@@ -97,6 +97,8 @@ class Submitter:
             if worst > self.budget.left:
                 self.tally.stop = OVER_BUDGET
                 break
+            if untried:
+                worst = min(UNTRIED_MARGIN * worst, self.budget.left)
             if (room := room - worst) < 0 and not first:
                 break
             self.budget.left -= worst
