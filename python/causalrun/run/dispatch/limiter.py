@@ -16,8 +16,10 @@ from causalrun.run.dispatch.refusals import Refusals
 
 Use: TypeAlias = Mapping[Meter, float]
 
-CATCH_UP = 0.05
-"""Seconds of lateness that may be made up in a burst. Timers are too coarse to space fast calls singly."""
+BURST = 0.05
+"""Seconds of unused turns that may be taken at once. Timers are too coarse to space fast calls singly."""
+CATCH_UP = 0.5
+"""The same for calls that were waiting, which a busy machine has kept from their turns."""
 PAUSES = 0.05, 16.0
 """The first pause and the longest, where the server gives no hint to go by."""
 
@@ -45,7 +47,7 @@ class Limiter:
         """The call's ticket, counted from 1, if it need not wait. Otherwise 0: use `wait`."""
         if self._queue or now < self._next or self._paused:
             return 0
-        return self._charge(now, use)
+        return self._charge(now, use, BURST)
 
     async def wait(self, use: Use) -> int:
         """The call's ticket, when its turn has come."""
@@ -78,7 +80,7 @@ class Limiter:
         if hint and (hint != 1 or pause > 1 or not self._working):
             pause = max(hint, pause / 8)
         self._paused, self._paused_until = True, now + pause
-        self._pace.pause(now, pause, measure=self._working)
+        self._pace.pause(now, again=again, measure=self._working)
 
     def state(self, limits: Use) -> None:
         """Takes in the limits of a response's headers."""
@@ -106,7 +108,7 @@ class Limiter:
                 self._paused, self._next, self._first_after_pause = False, now, self._tickets + 1
                 self._refusals.restart(self._first_after_pause)
                 self._pace.resume(now, self._first_after_pause)
-            turn.set_result(self._charge(now, use))
+            turn.set_result(self._charge(now, use, CATCH_UP))
 
     def _apply(self) -> None:
         limits = sorted([*self._configured.items(), *self._stated.items()], key=lambda limit: -limit[1])
@@ -116,11 +118,11 @@ class Limiter:
     def _seconds(self, use: Use) -> float:
         return max([each * use.get(meter, 0) for meter, each in self._seconds_each.items()], default=0)
 
-    def _charge(self, now: float, use: Use) -> int:
+    def _charge(self, now: float, use: Use, credit: float) -> int:
         self._tickets += 1
         gap = 1 / self._pace.send(now, self._tickets)
         # A limit that was given is kept to, whatever is refused, so only the rest of a gap can be given back.
         stated = self._seconds(use) if self._seconds_each else 0
         self._gap = max(gap - stated, 0)
-        self._next = max(self._next, now - CATCH_UP) + stated + self._gap
+        self._next = max(self._next, now - credit) + stated + self._gap
         return self._tickets

@@ -1,10 +1,12 @@
 """Learning a quota's rate from its refusals alone.
 
-Until the quota is first used up, each success raises the rate. After that, time falls into stretches that
-start and end with the quota used up, so the calls accepted in a stretch over its length are the quota's
-rate. The next stretch keeps to that rate and then speeds up, to notice a larger quota.
+Until the quota is first used up, each success raises the rate. After that, time falls into stretches, each
+of which ends with the quota used up and the pause that follows. The calls accepted in a stretch, over its
+length, are then the quota's rate. The next stretch keeps to that rate and then speeds up, to notice a larger
+quota.
 """
 
+from dataclasses import dataclass
 from math import exp
 
 FIRST_RATE = 40.0
@@ -15,66 +17,78 @@ STEEPEST_FALL = 8
 """A stretch that was mostly an outage measures next to nothing, so no one stretch is trusted further."""
 
 
+@dataclass
+class _Stretch:
+    start: float
+    first_ticket: int
+    rate: float
+    """Calls a second at its start."""
+    rise: float | None
+    """The seconds in which the rate rises by two thirds. None until the quota is first used up."""
+    refused: int = 0
+    reached: float = 0
+    """The rate when the quota ran out."""
+
+
 class Pace:
     def __init__(self) -> None:
-        self._rate = FIRST_RATE
-        self._probe: float | None = None
-        """The seconds in which the rate rises by two thirds. None until the quota is first used up."""
-        self._start: float | None = None
-        self._origin = self._last = self._reached = self._paused = 0.0
+        self._now = self._paused_in = _Stretch(0, 1, FIRST_RATE, None)
+        self._origin = self._last = self._paused_at = float("-inf")
         self._measuring = False
-        self._first_ticket = self._refused = 0
 
     def send(self, now: float, ticket: int) -> float:
         """Counts a call, and gives the calls a second to keep to."""
         # Time in which nobody wanted to send says nothing about the quota.
-        if self._start is None or now - self._last > 2 + 2 / self._rate:
-            self._begin(now, ticket)
+        if now - self._last > 2 + 2 / self._now.rate:
+            self._now = self._paused_in = _Stretch(now, ticket, self._now.rate, self._now.rise)
+            self._origin = now
         self._last = now
         return self._rate_at(now)
 
     def succeed(self, seconds: float) -> None:
-        if self._probe is None:
+        if (stretch := self._now).rise is None:
             # Exponential up to 100 calls a second, then linear, and at once where replies are instant.
-            self._rate += max(min(10, 1000 / self._rate), 0.2 / max(seconds, 1e-6))
+            stretch.rate += max(min(10, 1000 / stretch.rate), 0.2 / max(seconds, 1e-6))
 
     def refuse(self, ticket: int) -> None:
-        self._refused += ticket >= self._first_ticket
-
-    def pause(self, now: float, seconds: float, *, measure: bool) -> None:
-        self._reached, self._paused, self._measuring = self._rate_at(now), seconds, measure
-
-    def resume(self, now: float, ticket: int) -> None:
-        """Ends the stretch after a pause, unless there is too little of it to measure."""
-        assert self._start is not None
-        self._origin = self._last = now
-        accepted, length = ticket - self._first_ticket - self._refused, now - self._start
-        if not self._measuring:
-            self._begin(now, ticket)
-            return
-        if self._probe is None:
-            self._rate = max(accepted / length, self._rate / STEEPEST_FALL)
-        elif self._reached > 2 * self._rate and accepted / length > 1.2 * self._rate:
-            # The quota has grown, and an average would be mostly of the time before.
-            self._rate = max(accepted / length, min(0.7 * self._reached, 2 * accepted / length))
-        elif length < SHORTEST_STRETCH or accepted < (1 if length > 30 else FEWEST_CALLS):
-            return
-        else:
-            # After many refusals, some slack shows whether slowing down cures them.
-            slack = 0.9 if self._refused > 0.15 * accepted else 1
-            self._rate = max(slack * accepted / length, self._rate / STEEPEST_FALL, SLOWEST_RATE)
-        # A slow quota is probed slowly, so that refusals stay a small share of its calls.
-        self._probe = max(3.5, min(120 / self._rate, 60), min(12 * self._paused, 2 * length, 60))
-        self._begin(now, ticket)
+        self._now.refused += ticket >= self._now.first_ticket
 
     def adopt(self, rate: float) -> None:
         """Goes straight to a rate that the server has stated."""
-        self._rate = rate
+        self._now.rate = rate
+
+    def pause(self, now: float, *, again: bool, measure: bool) -> None:
+        """`again` says that nothing was accepted after the last pause, so the stretch did not end there."""
+        self._paused_at, self._measuring = now, measure
+        if again and self._now is not self._paused_in:
+            self._paused_in.refused += self._now.refused
+            self._now = self._paused_in
+        elif not again:
+            self._paused_in = self._now
+            self._now.reached = self._rate_at(now)
+
+    def resume(self, now: float, ticket: int) -> None:
+        """Ends the stretch after a pause, unless there is too little of it to measure."""
+        old, self._origin, self._last = self._now, now, now
+        accepted, length = ticket - old.first_ticket - old.refused, now - old.start
+        if not self._measuring:
+            self._now = self._paused_in = _Stretch(now, ticket, old.rate, old.rise)
+            return
+        rate = accepted / length
+        if old.rise and (length < SHORTEST_STRETCH or not accepted):
+            return
+        if accepted < FEWEST_CALLS:  # One call more might just have been taken.
+            rate += 1 / length
+        elif old.rise and old.reached > 2 * old.rate and rate > 1.2 * old.rate:
+            # The quota has grown, and an average would be mostly of the time before.
+            rate = max(rate, min(0.7 * old.reached, 2 * rate))
+        elif old.refused > 0.15 * accepted:  # Some slack shows whether slowing down cures the refusals.
+            rate *= 0.9
+        rate = max(rate, old.rate / STEEPEST_FALL, SLOWEST_RATE)
+        # A slow quota, or one with long pauses, is probed slowly, so that its refusals cost little.
+        rise = max(3.5, min(150 / rate, 80), min(12 * (now - self._paused_at), 2 * length, 60))
+        self._now = _Stretch(now, ticket, rate, rise)
 
     def _rate_at(self, now: float) -> float:
-        if self._probe is None:
-            return self._rate
-        return self._rate * exp(min((now - self._origin) / self._probe, 6) ** 2 / 2)
-
-    def _begin(self, now: float, ticket: int) -> None:
-        self._start, self._origin, self._first_ticket, self._refused = now, now, ticket, 0
+        rate, rise = self._now.rate, self._now.rise
+        return rate * exp(min((now - self._origin) / rise, 6) ** 2 / 2) if rise else rate
