@@ -49,7 +49,6 @@ def test_spellings(typed, canonical, rung):
         ("P(D[D=0] | A=1)", "which it asks about"),
         ("P(D | " + "A=1, " * 20_000 + ")", "limit"),
         (Query("D", seen=(("A", 2),)), 'the state of "A" is 2'),
-        (None, "Give a text"),
     ],
     ids=lambda value: str(value)[:30],
 )

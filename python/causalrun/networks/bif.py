@@ -75,6 +75,8 @@ def _network(kind: type[N], text: str, present: Mapping[str, str]) -> tuple[N, l
             states[name] = next((words[3:] for words in statements if words[0].lower() == "type"), [])
         else:
             families[name] = parents, statements
+    if not states:
+        raise InputError("it declares no variables. Is this the right file?")
     mentioned = [name for child, (parents, _) in families.items() for name in (child, *parents)]
     for name in (*mentioned, *present):
         if name not in states:
@@ -89,7 +91,7 @@ def _network(kind: type[N], text: str, present: Mapping[str, str]) -> tuple[N, l
     for name in graph.variables:
         parents, statements = families[name]
         table = _table(name, [states[parent] for parent in parents], statements)[..., ones[name]]
-        table = np.flip(table, [axis for axis, parent in enumerate(parents) if not ones[parent]])
+        table = np.flip(table, tuple(axis for axis, parent in enumerate(parents) if not ones[parent]))
         table = table.transpose([parents.index(parent) for parent in graph.parents(name)])
         values += table.ravel().tolist()
         for axis, parent in enumerate(graph.parents(name)):

@@ -6,10 +6,8 @@ from itertools import product
 from typing import NamedTuple
 
 from causalrun.core.errors import InputError, suggest
+from causalrun.fitting.circuit import MOST_CAUSES, MOST_VARIABLES
 from causalrun.networks.notation import Reader, quoted
-
-MAX_VARIABLES = 12
-MAX_PARENTS = 6
 
 _FORMS = 'Write it like "A -> C, B -> C, C -| D", where -> generates and -| prevents.'
 
@@ -117,9 +115,9 @@ class Graph:
     def _check_size(self) -> None:
         if not self._parents:
             raise InputError(f"The network has no variables. {_FORMS}")
-        if len(self._parents) > MAX_VARIABLES:
+        if len(self._parents) > MOST_VARIABLES:
             raise InputError(
-                f"The network has {len(self._parents)} variables, and the limit is {MAX_VARIABLES}. "
+                f"The network has {len(self._parents)} variables, and the limit is {MOST_VARIABLES}. "
                 "Remove some."
             )
         for name, causes in self._parents.items():
@@ -128,9 +126,9 @@ class Graph:
             for index, cause in enumerate(causes):
                 if cause in causes[:index]:
                     raise InputError(f'The network has two links from "{cause}" to "{name}". Keep one.')
-            if len(causes) > MAX_PARENTS:
+            if len(causes) > MOST_CAUSES:
                 raise InputError(
-                    f'"{name}" has {len(causes)} parents, and the limit is {MAX_PARENTS}. Remove some links.'
+                    f'"{name}" has {len(causes)} parents, and the limit is {MOST_CAUSES}. Remove some links.'
                 )
 
     def _depths(self) -> dict[str, int]:

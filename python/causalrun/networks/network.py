@@ -1,22 +1,19 @@
 """A causal network with its cognitive models: what they predict, and how they fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from causalrun.core.errors import InputError, suggest
+from causalrun.fitting import Circuit, CognitiveModel
+from causalrun.fitting.circuit import find_model
 from causalrun.networks.graph import Graph
 from causalrun.networks.query import Query, States
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import ArrayLike, NDArray
-
-    from causalrun.fitting import Circuit, CognitiveModel
 
 Queries: TypeAlias = Iterable[str | Query] | str
 
@@ -51,8 +48,6 @@ class Network(Graph):
 
         Two spellings of one question give equal results, whose `str` is the query's canonical text.
         """
-        if not isinstance(query, str | Query):
-            raise InputError(f'query: found {query!r:.60}. Give a text such as "P(D | A=1)".')
         given = Query.parse(query) if isinstance(query, str) else query
         try:
             found = Query(self.variable(given.target), given.state, *map(self.ordered, given[2:]))
@@ -71,7 +66,11 @@ class Network(Graph):
 
     def circuit(self, queries: Queries, model: str | CognitiveModel = "noisy-or") -> Circuit:
         """The compiled form of these queries under a model. The latest ones are kept."""
-        return _compiled(self, _listed(queries), model)
+        listed = (queries,) if isinstance(queries, str | Query) else tuple(queries)
+        for query in listed:
+            if not isinstance(query, str | Query):
+                raise InputError(f'queries: found {query!r:.60}. Give texts such as "P(D | A=1)".')
+        return _compiled(self, listed, find_model(model))
 
     def parameters(self, model: str | CognitiveModel = "noisy-or") -> list[str]:
         """The names of a model's parameters, in the order of the columns of `predict` and `fit`."""
@@ -102,22 +101,19 @@ class Network(Graph):
         ------
         InputError
             For a malformed query, a value out of range, or evidence that the values make impossible.
-        """
-        import numpy as np
 
-        queries = _listed(queries)
+        Examples
+        --------
+        >>> net = Network("A -> B")
+        >>> net.predict(["P(A | B=1)", "P(A | do(B=1))"], {"b": 0.2, "m": 0.75, "p": 0.5}).round(3).tolist()
+        [0.8, 0.5]
+        """
         circuit = self.circuit(queries, model)
         if isinstance(values, Mapping):
             _check_names(values, circuit.parameters)
             values = np.stack(np.broadcast_arrays(*(values[name] for name in circuit.parameters)), axis=-1)
         flat = _is_flat(values)
         answers = circuit.predict(np.atleast_2d(values) if flat else values)
-        if np.isnan(answers.sum()):
-            row, column = np.argwhere(np.isnan(answers))[0]
-            raise InputError(
-                f'query "{queries[column]}": the evidence is impossible under values[{row}], which give it '
-                "a chance of 0. Change the evidence, or move the values off 0 and 1."
-            )
         return answers[0] if flat else answers
 
     def fit(
@@ -152,9 +148,13 @@ class Network(Graph):
         Returns
         -------
         An (n, k) array with a column for each of `parameters(model)`. If `means` is one flat row, so is it.
-        """
-        import numpy as np
 
+        Examples
+        --------
+        >>> net = Network("A -> B")
+        >>> net.fit(["P(A)", "P(B | A=0)", "P(B | A=1)"], [[0.5, 0.2, 0.8]]).round(3).tolist()
+        [[0.2, 0.75, 0.5]]
+        """
         circuit, flat = self.circuit(queries, model), _is_flat(means)
         if weights is None:
             weights = np.ones((*([] if flat else np.shape(means)[:1]), len(circuit.queries)))
@@ -197,19 +197,11 @@ class Network(Graph):
 
 @lru_cache(maxsize=256)
 def _compiled(network: Network, queries: tuple[str | Query, ...], model: str | CognitiveModel) -> Circuit:
-    from causalrun.fitting import Circuit
-
     checked = [network.query(query) for query in queries]
     return Circuit(network.variables, network.links, checked, model, combine_all=network.combine_all)
 
 
-def _listed(queries: Queries) -> tuple[str | Query, ...]:
-    return (queries,) if isinstance(queries, str | Query) else tuple(queries)
-
-
 def _is_flat(table: ArrayLike) -> bool:
-    import numpy as np
-
     if isinstance(table, list | tuple):
         return bool(table) and np.isscalar(table[0])
     return np.ndim(table) == 1

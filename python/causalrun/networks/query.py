@@ -67,7 +67,9 @@ class Query(NamedTuple):
 
     def __str__(self) -> str:
         asked = quoted(self.target) + (f"[{_listed(self.supposed)}]" if self.supposed else "")
-        given = ", ".join(filter(None, [self.done and f"do({_listed(self.done)})", _listed(self.seen)]))
+        given = ", ".join(
+            filter(None, [f"do({_listed(self.done)})" if self.done else "", _listed(self.seen)])
+        )
         return f"P({asked}{'' if self.state else '=0'}{' | ' if given else ''}{given})"
 
     @property

@@ -4,20 +4,22 @@ Any change to the choice makes new prompts, whose replies cost money.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress, islice, pairwise, zip_longest
+from itertools import chain, combinations, compress, islice, pairwise, permutations, product, zip_longest
 from random import Random
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from causalrun.fitting import Circuit
 from causalrun.networks.network import FREE, Network
 from causalrun.networks.pairs import explaining_away_pairs, markov_pairs
 from causalrun.networks.query import RUNGS, Query, Rung
 
 T = TypeVar("T")
 
-_CANDIDATES = 300
+_FRAMES = {"see": 50, "do": 50, "imagine": 25}
+_AT_ONCE = 60
 _PAIRS = 6
 _CONTROL_EVERY = 5
 _TYPICAL = {"prior": 0.45, "leak": 0.15, "strength": 0.7, "prevention": 0.7}
@@ -47,13 +49,17 @@ def choose_queries(
     for rung in (rung for rung in RUNGS if counts.get(rung)):
         pool = _candidates(network, rung)
         Random(f"{seed} {rung}").shuffle(pool)
-        pool = list(compress(pool, ~np.isnan(_readings(network, pool, stated)).any(axis=1)))
+        usual, possible = _readings(network, pool, np.array([typical, stated]))
+        answers = dict(
+            compress(zip(pool, usual.round(6).tolist(), strict=True), np.isfinite(possible.sum(axis=1)))
+        )
+        pool = list(answers)
         if not pool:
             continue
         if rung == "see":
             ranked, telling = [*_paired(network, pool), *pool], pool
         else:
-            tiers = _by_gap(network, pool, typical)
+            tiers = _by_gap(network, answers)
             ranked, telling = list(chain(*tiers)), next(filter(None, tiers))
             # Without some changes that do reach the target, ignoring every change would be right.
             if not any(_reaches(network, query) for query in telling):
@@ -72,34 +78,49 @@ def choose_queries(
 
 def _candidates(network: Network, rung: Rung) -> list[Query]:
     """Queries that are short enough to read. They do not depend on the seed, and so nor does their number."""
-    random, names = Random(rung), network.variables
-    found: dict[Query, None] = {}
-    if rung == "see":
-        for effect in names:
-            causes = network.parents(effect)
-            found[Query(effect, seen=tuple((cause, 0) for cause in causes))] = None
-            for cause, rival in pairwise(causes):
-                found |= {Query(cause, seen=((rival, state), (effect, 1))): None for state in (0, 1)}
-    for _ in range(10 * _CANDIDATES):
-        target, *others = random.sample(names, len(names))
-        (name, state), *rest = [(other, random.getrandbits(1)) for other in others[: random.randint(1, 3)]]
-        if rung == "see":
-            drawn = [Query(target, seen=((name, either), *rest)) for either in (0, 1)]
-        elif rung == "do":
-            drawn = [Query(target, seen=tuple(rest[:1]), done=((name, state),))]
-        else:
-            outcome = [(target, random.getrandbits(1))] if random.random() < 0.7 else []
-            drawn = [Query(target, seen=((name, 1 - state), *rest[:1], *outcome), supposed=((name, state),))]
-        found |= dict.fromkeys(query._replace(seen=network.ordered(query.seen)) for query in drawn)
-        if len(found) >= _CANDIDATES:
-            break
-    return list(found)
+    random, found = Random(rung), []
+    for more in range(3 if rung == "see" else 2):
+        # A target, the variable that is varied, set or supposed, and the states of some more.
+        frames = [
+            (target, name, tuple(zip(others, states, strict=True)))
+            for target, name in permutations(network.variables, 2)
+            for others in combinations(
+                [other for other in network.variables if other not in (target, name)], more
+            )
+            for states in product((0, 1), repeat=more)
+        ]
+        for target, name, rest in random.sample(frames, min(len(frames), _FRAMES[rung])):
+            for state in (0, 1):
+                given, opposite = ((name, state),), ((name, 1 - state),)
+                if rung == "see":
+                    found.append(Query(target, seen=given + rest))
+                elif rung == "do":
+                    found.append(Query(target, seen=rest, done=given))
+                else:
+                    outcomes = (), ((target, 0),), ((target, 1),)
+                    found += [Query(target, seen=opposite + rest + end, supposed=given) for end in outcomes]
+    for effect in network.variables if rung == "see" else ():
+        causes = network.parents(effect)
+        for alone in (None, *causes):
+            found.append(Query(effect, seen=tuple((cause, int(cause == alone)) for cause in causes)))
+        for (cause, rival), state in product(pairwise(causes), (0, 1)):
+            found.append(Query(cause, seen=((rival, state), (effect, 1))))
+    return list(dict.fromkeys(query._replace(seen=network.ordered(query.seen)) for query in found))
 
 
 def _readings(network: Network, pool: Sequence[Query], values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A row for each query of one rung: its answer, and then those of its rivals."""
-    circuit = network.circuit([one for query in pool for one in (query, *query.rivals().values())], FREE)
-    return np.asarray(circuit.predict(values[None], impossible="nan")).reshape(len(pool), -1)
+    """By row of `values` and by query of one rung: its answer, and then those of its rivals."""
+    places: dict[Query, int] = {}
+    columns = [
+        [places.setdefault(one, len(places)) for one in (query, *query.rivals().values())] for query in pool
+    ]
+    answers = [circuit.predict(values, impossible="nan") for circuit in _circuits(network, list(places))]
+    return np.hstack(answers)[:, columns]
+
+
+def _circuits(network: Network, queries: Sequence[Query]) -> Iterator[Circuit]:
+    """A few queries at a time, since all of a dense network's would be past the size of one circuit."""
+    return (network.circuit(queries[at : at + _AT_ONCE], FREE) for at in range(0, len(queries), _AT_ONCE))
 
 
 def _paired(network: Network, pool: Sequence[Query]) -> list[Query]:
@@ -107,15 +128,18 @@ def _paired(network: Network, pool: Sequence[Query]) -> list[Query]:
     return [pool[place] for pair in islice(pairs, _PAIRS) for place in pair[:2]]
 
 
-def _by_gap(network: Network, pool: Sequence[Query], values: NDArray[np.float64]) -> list[list[Query]]:
+def _by_gap(network: Network, answers: Mapping[Query, list[float]]) -> list[list[Query]]:
     """The queries whose rivals differ clearly, those whose rivals differ noticeably, and the rest.
 
     Each list takes turns among kinds of query: whether the change reaches the target, and whether the
     rivals differ from each other too.
     """
     tiers: list[dict[tuple[bool, bool], list[Query]]] = [{} for _ in range(len(_GAPS) + 1)]
-    for query, (right, *rivals) in zip(pool, _readings(network, pool, values).round(6).tolist(), strict=True):
+    for query, (right, *rivals) in answers.items():
         gap = min(abs(right - rival) for rival in rivals)
+        if right in (0, 1):
+            # Here any doubt at all moves a rating towards the rivals, and would pass for a confusion.
+            gap = min(gap, _GAPS[-1])
         kind = not _reaches(network, query), max(rivals) - min(rivals) < _GAPS[-1]
         tiers[sum(gap < least for least in _GAPS)].setdefault(kind, []).append(query)
     return [list(_in_turn(kinds[kind] for kind in sorted(kinds))) for kinds in tiers]
@@ -127,9 +151,7 @@ def _reaches(network: Network, query: Query) -> bool:
 
 def _slopes(network: Network, queries: Sequence[Query], values: NDArray[np.float64]) -> NDArray[np.float64]:
     """How each answer (a row) changes with each parameter."""
-    steps = 1e-5 * np.eye(len(values))
-    above, below = np.split(network.predict(queries, np.vstack([values + steps, values - steps]), FREE), 2)
-    return np.asarray((above - below).T / 2e-5)
+    return np.vstack([circuit.slopes(values[None])[0].T for circuit in _circuits(network, queries)])
 
 
 def _informative(slopes: NDArray[np.float64], known: NDArray[np.float64]) -> Iterator[int]:

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalrun import fit_means
+from causalrun.answers import Rating
 from causalrun.core.items import Item
 from causalrun.fitting import predict
-from causalrun.studies.collider.reading import read_reply
 from causalrun.studies.collider.reasoners import Biased, Distracted, Normative
 from causalrun.studies.collider.tasks import QUERIES, TASK_NAMES
+
+RATING = Rating()
 
 
 def judgments(reasoner, repeats=1, temperature=None, **facts):
@@ -19,7 +21,7 @@ def judgments(reasoner, repeats=1, temperature=None, **facts):
     facts = {"graph": "collider", "style": "direct", "load": "plain", **facts}
     items = [Item("", "", facts | {"task": query.task.name, "queried": query.queried}) for query in QUERIES]
     replies = [[reasoner.answer(item, random, temperature) for item in items] for _ in range(repeats)]
-    return np.array([[read_reply(reply).judgment / 100 for reply in row] for row in replies])
+    return np.array([[RATING.read(reply, {})[0] / 100 for reply in row] for row in replies])
 
 
 def by_task(rows):
@@ -43,7 +45,7 @@ def test_known_values(reasoner, expected, style):
 
 
 @pytest.mark.parametrize("graph", ["collider", "fork", "chain"])
-def test_the_fitting_core_predicts_the_same(graph):
+def test_each_task_gets_its_own_prediction(graph):
     for model, reasoner, parameters in [
         ("noisy-or", Normative(b=0.1, m=0.7, p=0.3, noise=0), [0.1, 0.7, 0.3]),
         ("mutation-sampler", Biased(b=0.1, m=0.7, p=0.3, chain_length=4.5, noise=0), [0.1, 0.7, 0.3, 4.5]),

@@ -4,24 +4,26 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import cycle, permutations
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from causalrun.core.errors import suggest
 from causalrun.core.settings import Probability, Settings, Several
 from causalrun.design.stories.wording import SENTENCES, Template
+from causalrun.fitting import triples
 from causalrun.networks import Network
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Alphabet = Literal["letters-digits", "digits-symbols", "all"]
+_AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+Combine = Annotated[Literal["any", "all"], _AnyCase]
 Shape: TypeAlias = Literal["collider", "fork", "chain"]
 
 SHAPES: dict[Shape, tuple[tuple[int, int], ...]] = {
-    "collider": ((1, 0), (2, 0)),
-    "fork": ((0, 1), (0, 2)),
-    "chain": ((1, 0), (0, 2)),
+    shape: tuple(("E12".index(cause), "E12".index(effect)) for cause, effect in triples.LINKS[shape])
+    for shape in get_args(Shape)
 }
 """The graphs of three variables, as (cause, effect). The middle variable is 0, and the outer ones 1 and 2."""
 
@@ -51,7 +53,7 @@ class Variable(Settings):
     plural: bool = False
     base_rate: Probability | None = None
     """How often it is present when none of its causes in the story is."""
-    combine: Literal["any", "all"] | None = None
+    combine: Combine | None = None
     """Whether any one of its generating causes is enough, or all are needed. The story's by default."""
 
     @model_validator(mode="after")
@@ -66,7 +68,7 @@ class Variable(Settings):
 class Link(Settings):
     cause: Word
     effect: Word
-    kind: Literal["generates", "causes", "prevents"] = "generates"
+    kind: Annotated[Literal["generates", "causes", "prevents"], _AnyCase] = "generates"
     mechanism: Text | None = None
     mechanisms: dict[Word, Text] = Field(default_factory=dict)
     """By the poles of cause and effect, as in `low -> high`."""
@@ -92,7 +94,7 @@ class Story(Settings):
     cases: Word
     variables: dict[Word, Variable]
     links: list[Link]
-    combine: Literal["any", "all"] = "any"
+    combine: Combine = "any"
     """For every variable that has several generating causes."""
     polarities: Several[Polarity] | None = None
     """A letter for each variable, in the order of `variables`."""

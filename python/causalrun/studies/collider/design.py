@@ -1,7 +1,7 @@
 """The collider study's keys in a config: a preset of 11 tasks on stories with three variables."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import Field
 
@@ -10,9 +10,9 @@ from causalrun.core.settings import Location, Several
 from causalrun.design.stories import Question, Story, StoryDesign, StoryEntry
 from causalrun.design.stories.library import COLLIDERS
 from causalrun.studies.collider.columns import FACTS
-from causalrun.studies.collider.tasks import QUERIES
+from causalrun.studies.collider.tasks import QUERIES, TASK_NAMES
 
-TaskName = Literal["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI"]
+TaskName: TypeAlias = Literal[TASK_NAMES]  # type: ignore[valid-type]
 
 _OBSERVATION = "Now consider one particular {case}. You know that this {case} has {observed}."
 _SEPARATE_CAUSES = "Each of these two causes can bring about {middle} by itself; neither needs the other."

@@ -1,20 +1,12 @@
-"""Simulated agents. They answer from an item's facts, in the format that its style asks for."""
+"""Simulated agents. Their fields are part of their fingerprints, so changing one makes a new agent."""
 
 from functools import lru_cache
-from itertools import product
-from math import prod
 from random import Random
-from typing import TypeAlias
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability
 from causalrun.design.stories.reasoners import ChainLength, Rater, uncertain
-from causalrun.studies.collider.tasks import LINKS, QUERIES, Graph
-
-State: TypeAlias = tuple[int, ...]
-Joint: TypeAlias = dict[State, float]
-
-_STATES = tuple(product((0, 1), repeat=3))
+from causalrun.fitting import triples
 
 
 class Normative(Rater):
@@ -59,41 +51,9 @@ class Distracted(Normative):
 
 @lru_cache(maxsize=1024)
 def _beliefs(
-    graph: Graph, b: float, m: float, p: float, chain_length: float | None
+    graph: str, b: float, m: float, p: float, chain_length: float | None
 ) -> dict[tuple[object, object], float]:
     """The answer to each query, by task and queried variable."""
-    joint = _noisy_or(graph, *map(uncertain, (b, m, p)))
-    if chain_length is not None:
-        joint = _sampled(joint, chain_length)
-    beliefs: dict[tuple[object, object], float] = {}
-    for query in QUERIES:
-        fitting = [state for state in _STATES if all(state[at] == on for at, on in query.observed.items())]
-        present = sum(joint[state] for state in fitting if state[query.target])
-        beliefs[query.task.name, query.queried] = present / sum(joint[state] for state in fitting)
-    return beliefs
-
-
-def _noisy_or(graph: Graph, b: float, m: float, p: float) -> Joint:
-    def chance(state: State, variable: int) -> float:
-        causes = [state[cause] for cause, effect in LINKS[graph] if effect == variable]
-        present = 1 - (1 - b) * (1 - m) ** sum(causes) if causes else p
-        return present if state[variable] else 1 - present
-
-    return {state: prod(chance(state, variable) for variable in range(3)) for state in _STATES}
-
-
-def _sampled(joint: Joint, length: float) -> Joint:
-    """Expected visits to each state by a short Metropolis chain, from all present or all absent."""
-    current = {state: 0.5 if len(set(state)) == 1 else 0.0 for state in _STATES}
-    visits = dict.fromkeys(_STATES, 0.0)
-    for step in range(int(length) + 1):
-        following = dict(current)
-        for state in _STATES:
-            visits[state] += min(length - step, 1) * current[state]
-            for variable in range(3):
-                flipped = (*state[:variable], 1 - state[variable], *state[variable + 1 :])
-                moved = current[state] * min(1, joint[flipped] / joint[state]) / 3
-                following[state] -= moved
-                following[flipped] += moved
-        current = following
-    return visits
+    model, more = ("mutation-sampler", [chain_length]) if chain_length else ("noisy-or", [])
+    answers = triples.circuit(model, graph).predict([[*map(uncertain, (b, m, p)), *more]])
+    return dict(zip(triples.QUERIES, answers[0].tolist(), strict=True))

@@ -6,10 +6,11 @@ Tasks keep the collider's names on all three: E is the middle, Ci and Cj are the
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from causalrun import networks
 from causalrun.design.stories.story import SHAPES, Shape
+from causalrun.fitting import triples
 
 Graph: TypeAlias = Shape
 
@@ -26,7 +27,8 @@ class Task(NamedTuple):
     name: str
     letter: str
     """Its name in the published data."""
-    asked: Literal["E", "Ci"]
+    asked: str
+    """E or Ci."""
     e: int | None
     ci: int | None
     cj: int | None
@@ -38,18 +40,9 @@ class Task(NamedTuple):
         return f"{self.asked} | " + ", ".join(f"{k}={v}" for k, v in known.items() if v is not None)
 
 
-TASKS = (
-    Task("I", "i", "E", None, 0, 0),
-    Task("II", "j", "E", None, 0, 1),
-    Task("III", "k", "E", None, 1, 1),
-    Task("IV", "d", "Ci", None, None, 1),
-    Task("V", "e", "Ci", None, None, 0),
-    Task("VI", "a", "Ci", 1, None, 1),
-    Task("VII", "b", "Ci", 1, None, None),
-    Task("VIII", "c", "Ci", 1, None, 0),
-    Task("IX", "f", "Ci", 0, None, 1),
-    Task("X", "g", "Ci", 0, None, None),
-    Task("XI", "h", "Ci", 0, None, 0),
+TASKS = tuple(
+    Task(name, letter, asked, seen.get("E"), seen.get("Ci"), seen.get("Cj"))
+    for (name, (asked, seen)), letter in zip(triples.TASK_ROLES.items(), "ijkdeabcfgh", strict=True)
 )
 TASK_NAMES = tuple(task.name for task in TASKS)
 
@@ -84,6 +77,4 @@ class Query(NamedTuple):
         return networks.Query(names[self.target], seen=seen)
 
 
-QUERIES = tuple(
-    Query(task, queried) for task in TASKS for queried in ((None,) if task.name in ("I", "III") else (1, 2))
-)
+QUERIES = tuple(Query(TASKS[TASK_NAMES.index(name)], queried) for name, queried in triples.QUERIES)

@@ -55,8 +55,11 @@ def _belief(agent: Believer, graph: str, query: str, numbers: str | None) -> flo
         name: uncertain(stated.get(name, own[role.kind]))
         for name, role in zip(free.parameters, free.roles, strict=True)
     }
+    model = FREE
+    if agent.chain_length:
+        model, values["chain_length"] = "mutation-sampler-free", agent.chain_length
     rivals = network.rivals(query)
-    right, *wrong = network.predict([query, *rivals.values()], values, FREE).tolist()
+    right, *wrong = network.predict([query, *rivals.values()], values, model).tolist()
     return float(
         right + sum(getattr(agent, name) * (rival - right) for name, rival in zip(rivals, wrong, strict=True))
     )

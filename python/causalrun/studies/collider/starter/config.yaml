@@ -4,7 +4,7 @@ study: collider
 seed: 0                  # Fixes abstract names, filler text and resampling.
 repeats: 1               # How often each prompt is sent.
 
-# Built-in stories, for which people's judgments are known, and your own.
+# Built-in stories, for which people's judgments are known, and your own. `all` gives twelve built-in ones.
 stories: [economy, sociology, weather, story.yaml]
 
 # Every combination is run. Adding one later buys only the new replies.

@@ -1,7 +1,8 @@
-# A cover story: three variables and two causal links. Every word here ends up in the prompts.
+# A cover story: variables and the causal links between them. Every word here ends up in the prompts.
 # See them with: causalrun prompts config.yaml
 name: gardening
 graph: collider          # A -> B <- C. Also: fork (A <- B -> C) and chain (A -> B -> C).
+                         # For any other graph, remove this line and use `study: network`.
 introduction: >-
   Gardeners compare vegetable plots to learn why some give a better harvest than others.
 case: plot               # "You know that this plot has ..."
