@@ -3,29 +3,22 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import cycle, permutations
-from typing import Annotated, Literal, Self, TypeAlias, get_args
+from itertools import cycle
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from causalrun.core.errors import suggest
 from causalrun.core.settings import Probability, Settings, Several
 from causalrun.design.stories.wording import SENTENCES, Template
-from causalrun.fitting import triples
 from causalrun.networks import Network
+from causalrun.networks.shapes import SHAPES, Shape, shape_of
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Alphabet = Literal["letters-digits", "digits-symbols", "all"]
 _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 Combine = Annotated[Literal["any", "all"], _AnyCase]
-Shape: TypeAlias = Literal["collider", "fork", "chain"]
-
-SHAPES: dict[Shape, tuple[tuple[int, int], ...]] = {
-    shape: tuple(("E12".index(cause), "E12".index(effect)) for cause, effect in triples.LINKS[shape])
-    for shape in get_args(Shape)
-}
-"""The graphs of three variables, as (cause, effect). The middle variable is 0, and the outer ones 1 and 2."""
 
 _STANDARD_POLARITIES = ("ppp", "pmm", "mmp", "mpm")
 
@@ -116,13 +109,7 @@ class Story(Settings):
     @cached_property
     def shape(self) -> tuple[Shape, tuple[str, ...]] | None:
         """Which of the `SHAPES` it has, if any, and its variables by their numbers there."""
-        if len(self.variables) != 3 or self.network.combine_all:
-            return None
-        for shape, arrows in SHAPES.items():
-            for names in permutations(self.variables):
-                if set(self.network.links) == {(names[cause], names[to], False) for cause, to in arrows}:
-                    return shape, names
-        return None
+        return shape_of(self.network, list(self.variables))
 
     def generators(self, name: str) -> list[str]:
         return [link.cause for link in self.links if link.effect == name and link.kind != "prevents"]

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from causalrun import networks
-from causalrun.design.stories.story import SHAPES, Shape
 from causalrun.fitting import triples
+from causalrun.networks.shapes import SHAPES, Shape
 
 Graph: TypeAlias = Shape
 
