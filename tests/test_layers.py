@@ -23,7 +23,8 @@ MAY_IMPORT = {
         *("core", "answers", "fitting", "tables", "report"),
         *("networks", "design", "metacausal", "analysis"),
     },
-    "config": {"core", "answers", "design", "providers", "studies", "tables"},
+    "survey": {"core", "answers", "design", "studies", "config", "tables"},
+    "config": {"core", "answers", "analysis", "design", "providers", "studies", "tables"},
     "run": {"core", "answers", "providers", "tables", "report", "analysis", "studies", "config"},
 }
 

@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from causalrun.analysis.base import ACCURACY, Analysis, Options
     from causalrun.answers import AnswerType, Choice, Number, Rating, Text, YesNo
     from causalrun.api import analyze, batch, estimate, init, prompts, status
+    from causalrun.core.calls import Reply
     from causalrun.core.items import Item
     from causalrun.core.plugins import register
     from causalrun.design.base import Design
     from causalrun.design.reasoners import Reasoner
     from causalrun.fitting import CognitiveModel, fit_means
     from causalrun.networks import Network, Query
+    from causalrun.providers.base import Provider
     from causalrun.run.compare import compare
     from causalrun.run.results import Results
     from causalrun.studies.base import Study
@@ -33,9 +35,11 @@ __all__ = [
     "Network",
     "Number",
     "Options",
+    "Provider",
     "Query",
     "Rating",
     "Reasoner",
+    "Reply",
     "Results",
     "Study",
     "Text",
@@ -59,6 +63,8 @@ _HOMES = {
     **dict.fromkeys(["Network", "Query"], "networks"),
     "Design": "design.base",
     "Item": "core.items",
+    "Provider": "providers.base",
+    "Reply": "core.calls",
     "Reasoner": "design.reasoners",
     "Results": "run.results",
     "Study": "studies.base",

@@ -36,6 +36,11 @@ def describe_statuses(judgments: pl.DataFrame) -> str:
         lead = f"{answered:,} of {len(judgments):,} rows hold an answer; the rest are {', '.join(others)}."
     if "clarified" in judgments.columns and (again := judgments["clarified"].sum()):
         lead += f" {again:,} were asked once more, for the answer alone."
+    if "asked_again" in judgments.columns and (again := judgments["asked_again"].sum()):
+        lead += f" {again:,} were asked again after a change of max_tokens."
+    if "refusal" in judgments.columns:
+        for category, count in judgments["refusal"].drop_nulls().value_counts(sort=True).head(3).rows():
+            lead += f" {count:,} were refused as {category}."
     return lead
 
 

@@ -22,6 +22,8 @@ from causalrun.design.base import Design
 from causalrun.providers.base import Provider
 from causalrun.studies.base import Study
 
+_LIVE_ONLY = {"concurrency", "requests_per_minute", "tokens_per_minute", "quota", "timeout"}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -50,6 +52,11 @@ class Plan:
                 f"The factor {name} changes no prompt with {self._in_words(cells)}. "
                 "Those prompts are asked again at each of its levels, and are left out of its contrasts."
             )
+
+        for agent in (provider.agent for provider in self.providers if provider.agent.batch):
+            # No error, so that `batch` can be switched on and off at any time.
+            if unused := sorted(agent.model_fields_set & _LIVE_ONLY):
+                yield f"{agent.name}: batch jobs make no use of {', '.join(unused)}."
 
     def _in_words(self, cells: list[dict[str, Fact]]) -> str:
         """Some cells, by the factors whose levels set them apart from the rest."""

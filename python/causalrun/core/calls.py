@@ -39,7 +39,15 @@ class Usage(TypedDict):
 
 @dataclass(slots=True)
 class Reply:
-    """Something that was paid for, and so is kept and never asked again."""
+    """Something that was paid for, and so is kept and never asked again.
+
+    A provider of your own returns one in place of a text when it has more to tell, such as the tokens used.
+
+    Examples
+    --------
+    >>> Reply("truncated", "I would say 7", model="small-2").outcome
+    'truncated'
+    """
 
     outcome: Outcome
     text: str
