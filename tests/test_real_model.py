@@ -53,28 +53,36 @@ def chains(agent, items, **settings):
     return design | {"agents": [AGENT | {"server": "llama.cpp"} | agent]} | settings
 
 
-def test_p_yes_is_the_share_of_yes_among_sampled_replies(tmp_path):
-    def judgments(name, agent, **settings):
-        config = chains(agent, 6, **settings)
-        return causalrun.batch(
-            config, out=tmp_path / name, analysis=False, keep_going=True, quiet=True
-        ).judgments
+QUESTIONS = ["Does rain cause wet grass?", "Is ice hot?", "Do cats bark?", "Does smoking cause cancer?"]
 
-    exact = judgments("exact", {"logprobs": True, "max_tokens": 2, "temperature": 0})
+
+def test_p_yes_is_the_share_of_yes_among_sampled_replies(tmp_path):
+    def judgments(name, agent, repeats):
+        """A run for each question, so that the server keeps its prompt from one sample to the next."""
+        for number, question in enumerate(QUESTIONS):
+            (table := tmp_path / "question.csv").write_text(f"id,question\n{number},{question}\n")
+            config = {
+                "study": "items",
+                "items": table,
+                "prompt": "{question} Answer Yes or No.",
+                "answer": "yes-no",
+            }
+            config |= {"agents": [AGENT | {"server": "llama.cpp"} | agent], "repeats": repeats}
+            out = tmp_path / f"{name}{number}"
+            yield causalrun.batch(config, out=out, analysis=False, keep_going=True, quiet=True).judgments
+
+    exact = pl.concat(judgments("exact", {"logprobs": True, "max_tokens": 1}, 1))
     # The server's own defaults would cut the tail of the distribution off.
     sampling = {"temperature": 1, "top_p": 1, "extra": {"top_k": 0, "min_p": 0}, "max_tokens": 1}
-    sampled = judgments("sampled", sampling, repeats=int(os.environ.get("CAUSALRUN_SAMPLES", 150)))
-    # One token is no whole reply, so its first word is taken from the excerpt, apart from our reader.
+    sampled = pl.concat(judgments("sampled", sampling, 300))
+    # One token is no whole reply, so its word is taken from the excerpt, apart from our reader.
     word = pl.col("excerpt").str.strip_chars().str.to_lowercase()
-    yes, no = (
-        word.is_in(["yes", "true"]) | (pl.col("judgment") == 1),
-        word.is_in(["no", "false"]) | (pl.col("judgment") == 0),
-    )
+    yes, no = word.is_in(["yes", "true"]), word.is_in(["no", "false"])
     counts = sampled.group_by("item").agg(yes=yes.sum(), named=(yes | no).sum(), samples=pl.len())
     rows = exact.select("item", "p_yes", "option_mass").join(counts, "item")
     print(rows.with_columns(share=pl.col("yes") / pl.col("named")))
 
-    assert len(rows) == 6 and rows["named"].min() >= 20
+    assert len(rows) == len(QUESTIONS) and rows["named"].min() >= 20
     for hits, tries, chance in [("yes", "named", "p_yes"), ("named", "samples", "option_mass")]:
         k, n, p = (rows[name].to_numpy() for name in (hits, tries, chance))
         fit = stats.chi2.sf(((k - n * p) ** 2 / (n * p * (1 - p))).sum(), len(rows))
