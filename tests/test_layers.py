@@ -23,7 +23,7 @@ MAY_IMPORT = {
         *("core", "answers", "fitting", "tables", "report"),
         *("networks", "design", "metacausal", "analysis"),
     },
-    "survey": {"core", "answers", "design", "studies", "config", "tables"},
+    "surveys": {"core", "answers", "design", "studies", "config", "tables"},
     "config": {"core", "answers", "analysis", "design", "providers", "studies", "tables"},
     "run": {"core", "answers", "providers", "tables", "report", "analysis", "studies", "config"},
 }
