@@ -11,6 +11,7 @@ from causalrun.config.agents import Agents
 from causalrun.config.keys import read_variables
 from causalrun.config.problems import Problems
 from causalrun.config.run import MAX_CALLS, RunSettings
+from causalrun.config.survey import SurveySettings
 from causalrun.core import plugins
 from causalrun.core.codebook import Codebook
 from causalrun.core.errors import suggest
@@ -39,6 +40,7 @@ class Plan:
     """How many items there are."""
     providers: list[Provider] = field(repr=False)
     """One for each agent."""
+    survey: SurveySettings | None = None
 
     def items(self) -> Iterator[Item]:
         return crossing.items(self.design, self.run.seed)
@@ -67,8 +69,11 @@ class Plan:
         )
 
 
-def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True) -> Plan:
-    """Raises InputError with every problem that can be found."""
+def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_people: bool = False) -> Plan:
+    """Raises InputError with every problem that can be found.
+
+    A plan `for_people` has no providers, and does not open the answers that `analysis:` may already name.
+    """
     data = read_yaml(config) if isinstance(config, Path) else config
     folder, problems = (
         (config.parent, Problems(config)) if isinstance(config, Path) else (Path(), Problems("config"))
@@ -79,6 +84,9 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True) -> Pl
 
     name, study = _study(data, folder, problems)
     run = problems.check(RunSettings, part(RunSettings))
+    survey = None
+    if for_people or "survey" in data:
+        survey = problems.check(SurveySettings, data.get("survey") or {}, "survey")
     design = options = count = codebook = reader = None
     if study:
         design = problems.check(study.design, part(study.design))
@@ -90,20 +98,21 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True) -> Pl
     if design and count and count <= MAX_CALLS:
         seed, turns = (run.seed, 1 + len(run.follow_up)) if run else (0, 1)
         codebook = problems.attempt(lambda: crossing.codebook(design, seed, turns), at=())
-    if options:
+    if options and not for_people:
         problems.attempt(lambda: options.check())
     if study and codebook and options:
         reader = problems.attempt(lambda: study.reader(codebook, options), at=())
 
     agents = Agents(problems, read_variables(folder), study, codebook, reader, need_keys=need_keys)
-    providers = agents.providers(data.get("agents"), budget=data.get("budget") is not None)
+    budget = data.get("budget") is not None
+    providers = [] if for_people else agents.providers(data.get("agents"), budget=budget)
     if design and reader:
         agents.check_answers(lambda: next(crossing.items(design, 0)).facts)
     if run and count is not None:
         _check_size(count, run, len(providers), problems)
     problems.refuse()
     assert study and run and design and options and codebook and reader and count
-    return Plan(name, study, run, design, options, codebook, reader, count, providers)
+    return Plan(name, study, run, design, options, codebook, reader, count, providers, survey)
 
 
 def _study(data: Mapping[str, Any], folder: Path, problems: Problems) -> tuple[str, Study | None]:
@@ -122,6 +131,7 @@ def _study(data: Mapping[str, Any], folder: Path, problems: Problems) -> tuple[s
             "plugins",
             "agents",
             "analysis",
+            "survey",
             *RunSettings.known_keys(),
             *study.design.known_keys(),
         ]

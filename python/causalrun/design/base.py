@@ -72,6 +72,10 @@ class Design(Settings, ABC):
         """What the user should know before anything is sent."""
         return iter(())
 
+    def versions(self) -> tuple[str, ...]:
+        """The facts that set apart versions of one story or question. In a survey, a person gets only one."""
+        return ()
+
     def closing(self, default: str, style: str = DIRECT) -> str:
         """The user's `instructions` for a style, or else the study's own."""
         return self.instructions.get(style, default)
