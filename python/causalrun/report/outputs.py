@@ -4,12 +4,13 @@ An index in the folder has the checksum of each file that we wrote. That tells o
 own, and from those of ours that the user has edited. Neither of these is ever overwritten or deleted.
 """
 
+import errno
 import hashlib
 import json
 import logging
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -103,21 +104,29 @@ def outputs_stamp(folder: Path) -> str | None:
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
     """An empty folder, which one process has at a time."""
-    from filelock import FileLock
-
     staging = folder / _STAGING
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / _LOCK).acquire()
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
-    with lock:
+    with _locked(folder):
         shutil.rmtree(staging, ignore_errors=True)  # What a killed process left.
         staging.mkdir()
         try:
             yield staging
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _locked(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / _LOCK, fallback_to_soft=False).acquire()
+    except OSError as error:
+        # Without flock, a lock would outlive a killed process and hold the folder for ever.
+        if error.errno in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            return nullcontext()
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(f"{folder}: {error.strerror}. Name another folder with --out.") from None
 
 
 def _swap(
