@@ -14,7 +14,7 @@ from rich.table import Column, Table
 
 from causalrun.cli.terminal import console
 from causalrun.core.labels import printable, shown_cost, shown_name
-from causalrun.run.dispatch.stops import Stop, refusal_note
+from causalrun.run.dispatch.stops import OVER_BUDGET, Stop, refusal_note
 from causalrun.run.dispatch.tally import Tally
 from causalrun.run.observer import Observer
 
@@ -28,12 +28,27 @@ class _Gauge:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.name = printable(shown_name(tally.agent.name, simulated=tally.agent.simulated))
-        self.explained: Stop | None = None
+        self.over = False
+        self._explained: Stop | None = None
         self._marks = deque([tally.began])
 
     @property
     def active(self) -> bool:
-        return bool(self.tally.left) and not self.tally.stop
+        return bool(self.tally.left) and not self._stop and not self.over
+
+    @property
+    def _stop(self) -> Stop | None:
+        # Batch jobs hold the budget only until they end.
+        stop = self.tally.stop
+        return None if stop is OVER_BUDGET and self.tally.agent.batch and not self.over else stop
+
+    def news(self) -> str | None:
+        """Why the agent has stopped, once."""
+        stop = self._stop
+        if not stop or stop == self._explained or not stop.remedy or not (self.tally.left or self.over):
+            return None
+        self._explained = stop
+        return f"{self.name}: {stop}" if stop.reason in ("jobs", "errors") else f"{self.name} stopped: {stop}"
 
     def mark(self) -> None:
         now = time.monotonic()
@@ -109,10 +124,8 @@ class Display(Observer):
                 self.note(notes.waiting.popleft())
             for gauge in gauges:
                 gauge.mark()
-                stop = gauge.tally.stop
-                if stop and stop != gauge.explained and stop.remedy and gauge.tally.left:
-                    gauge.explained = stop
-                    self.note(f"{gauge.name}{'' if stop.reason == 'jobs' else ' stopped'}: {stop}")
+                if news := gauge.news():
+                    self.note(news)
             if self._live and gauges:
                 live.start()
                 live.update(self._table(gauges, self._out.height - 3), refresh=True)
@@ -125,6 +138,9 @@ class Display(Observer):
                 yield tick
         finally:
             with suppress(OSError):
+                tick()
+                for gauge in gauges:
+                    gauge.over = True
                 tick()
                 if live.is_started:
                     live.update(self._table(gauges, len(gauges)))

@@ -143,6 +143,22 @@ def test_an_agent_stops_after_thirty_useless_replies_unless_told_to_go_on(runs, 
     assert runs.batch(keep_going=True).complete
 
 
+def test_the_journal_keeps_the_host_and_the_token_probabilities(runs, server):
+    async def script(call):
+        payload = call.payload("Yes") | {"provider": "Somewhere"}
+        token = {"token": "Yes", "logprob": -0.1}
+        payload["choices"][0]["logprobs"] = {"content": [token | {"top_logprobs": [token]}]}
+        return web.json_response(payload)
+
+    server.script = script
+    agent = server.agent(server="openrouter", logprobs=True)
+    causalrun.batch(
+        {"study": "chains", "lengths": 3, "agents": [agent]}, out=runs.out, analysis=False, quiet=True
+    )
+    [record, *_] = runs.records()
+    assert (record["host"], record["logprobs"]) == ("Somewhere", [["Yes", [["Yes", -0.1]]]])
+
+
 def test_a_refusals_category_is_kept_and_shown(runs, server, capsys):
     async def script(call):
         details = {"stop_details": {"type": "refusal", "category": "reasoning_extraction"}}

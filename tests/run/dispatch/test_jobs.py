@@ -290,6 +290,18 @@ def test_other_peoples_jobs_are_not_taken_for_ours(runs, server, format, step):
     assert_whole_and_paid_once(runs, server, runs.batch())
 
 
+def test_an_outage_while_submitting_is_waited_out(runs, server):
+    refusals = [web.Response(status=503) for _ in range(7)]
+
+    async def hook(step, request):
+        return refusals.pop() if refusals else None
+
+    server.hook = hook
+    assert_whole_and_paid_once(
+        runs, server, runs.configure(server.agent("responses", batch=True, attempts=2)).batch()
+    )
+
+
 def test_a_job_that_is_not_listed_yet_is_given_time(runs, server, monkeypatch):
     monkeypatch.setattr("causalrun.run.dispatch.jobs.collect.SETTLE_SECONDS", 120)
     server.hook = once("create done", dropped)

@@ -22,6 +22,8 @@ T = TypeVar("T")
 CONTROL = Item("(control)", "Is ice colder than steam? Answer yes or no.", {})
 """Asked where no call of the study is left to serve as a control."""
 
+OVERLOADED = 503, 529
+
 back_off = tenacity.wait_random_exponential(multiplier=1, min=0.1, max=60)
 
 
@@ -33,6 +35,11 @@ def is_rejection(failure: Failure) -> bool:
     """Whether the item may be at fault. A model can answer one prompt with nothing, time after time."""
     empty = failure.action is Action.RETRY and failure.reply is not None
     return empty or failure.action in (Action.REJECTED, Action.FAIL_ITEM)
+
+
+def is_outage(failure: Failure, *, working: bool) -> bool:
+    """Whether to wait for the server. One that has never worked must say that it is overloaded."""
+    return failure.action is Action.RETRY and not failure.reply and (working or failure.status in OVERLOADED)
 
 
 def verdict(failure: Failure, *, has_replied: bool, between_controls: bool = False) -> Ending:

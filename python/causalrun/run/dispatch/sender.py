@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, closing, suppress
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,10 +71,6 @@ class Sender:
     def interrupted(self) -> bool:
         return self._background.interrupted
 
-    @property
-    def left(self) -> int:
-        return sum(tally.left for tally in self._tallies.values())
-
     def run(
         self, survey: Callable[[], Round], *, wait: bool = True, other_sweeps: bool = False
     ) -> dict[str, Stop]:
@@ -81,21 +78,20 @@ class Sender:
 
         With `wait`, open batch jobs are waited for. With `other_sweeps`, those beside the run are collected.
         """
-        with (
-            self._observer.sending(self._tallies) as tick,
-            closing(Journal(self._folder, self._shard)) as self._journal,
-            closing(ReservedFile(self._folder, self._shard)) as reserved,
-        ):
-            self._budget = Budget(reserved)
+        with self._observer.sending(self._tallies) as tick:
 
             def sync_and_tick() -> None:
                 self._journal.sync()
                 with suppress(OSError):  # A closed terminal is no reason to stop.
                     tick()
 
-            self._background.run(
-                lambda: self._supervise(self._rounds(survey, wait, other_sweeps)), sync_and_tick
-            )
+            with (
+                closing(Journal(self._folder, self._shard)) as self._journal,
+                closing(ReservedFile(self._folder, self._shard)) as reserved,
+            ):
+                self._budget = Budget(reserved)
+                rounds = partial(self._rounds, survey, wait, other_sweeps)
+                self._background.run(lambda: self._supervise(rounds()), sync_and_tick)
             for tally in self._tallies.values():
                 tally.stop = self._why_left(tally)
         return {name: tally.stop for name, tally in self._tallies.items() if tally.stop}
@@ -142,9 +138,9 @@ class Sender:
             ]
             await self._jobs.submit([tally for tally in ready if tally.agent.batch], self._budget)
 
-            left = self.left
+            left = sum(tally.left for tally in tallies)
             await self._send([tally for tally in ready if not tally.agent.batch])
-            if self.left < left and not current.last:
+            if sum(tally.left for tally in tallies) < left and not current.last:
                 continue
             if not wait or self._reason_to_end() or not await self._jobs.wait(tallies):
                 return
@@ -202,12 +198,17 @@ class Sender:
                     group.create_task(pool.run())
 
     def _why_left(self, tally: Tally) -> Stop | None:
+        if (rescued := self._journal.rescued) and self._journal.trouble:
+            remedy = f"Free some disk space, and move the paid replies in {rescued} into journal/."
+            return disk_trouble(self._journal.trouble)._replace(remedy=remedy)
         if not tally.left:
             return None
         errors = Stop(
             "errors", f"{len(tally.given_up):,} calls failed at every attempt", "Run again to retry them."
         )
-        found = tally.stop or self._jobs.stop_of(tally) or self._reason_to_end()
+        # An agent whose own jobs hold the budget has not yet run out.
+        own = None if tally.agent.batch and tally.stop is OVER_BUDGET else tally.stop
+        found = own or self._jobs.stop_of(tally) or tally.stop or self._reason_to_end()
         return found or (errors if tally.given_up else None)
 
 

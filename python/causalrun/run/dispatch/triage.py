@@ -11,7 +11,7 @@ from itertools import count, islice
 
 from causalrun.core.calls import Request
 from causalrun.providers.base import Action, Failure
-from causalrun.run.dispatch.blame import CONTROL, control, is_rejection, verdict
+from causalrun.run.dispatch.blame import CONTROL, OVERLOADED, control, is_outage, is_rejection, verdict
 from causalrun.run.dispatch.caller import Caller, Stopped
 from causalrun.run.dispatch.stops import PATIENCE_SECONDS, stop_for
 
@@ -24,7 +24,6 @@ QUICK_CHECKS = 4
 """How often to look whether a fault has passed, where nothing suggests that it will."""
 CHECK_SECONDS = 1.0, 16.0
 """The first wait between looks, and the longest."""
-OVERLOADED = 503, 529
 
 
 class Triage:
@@ -107,8 +106,7 @@ class Triage:
         """Returns once a call succeeds, and tells whether that took a wait."""
         tally, failure, pause = self._tally, self._suspects[-1][1], CHECK_SECONDS[0]
         for checks in count():
-            # A server that has never worked is more likely mistyped than down, unless it says so itself.
-            patient = not is_rejection(failure) and (tally.working or failure.status in OVERLOADED)
+            patient = is_outage(failure, working=tally.working)
             if not patient and (not tally.has_replied or checks >= QUICK_CHECKS):
                 break
             if checks:

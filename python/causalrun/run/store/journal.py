@@ -1,6 +1,5 @@
 """The append-only record of replies: the only thing in a run that costs money to make."""
 
-import logging
 import os
 import time
 from contextlib import suppress
@@ -16,8 +15,6 @@ import orjson
 from causalrun.core.calls import Reply, TokenChoice
 from causalrun.providers.base import Failure
 from causalrun.run.store.shards import Shard
-
-log = logging.getLogger(__name__)
 
 SPARE_MEGABYTES = 4, 64
 """The least and the most disk space to set aside, for the replies in flight if the disk fills."""
@@ -107,6 +104,8 @@ class Journal:
     def __init__(self, folder: Path, shard: Shard) -> None:
         self.trouble: OSError | None = None
         """Why the run must stop, once a write has failed."""
+        self.rescued: Path | None = None
+        """Where `close` has left the replies that the disk never took."""
         self._folder = folder / "journal"
         self._folder.mkdir(exist_ok=True)
         self._shard = shard
@@ -151,13 +150,8 @@ class Journal:
         for file in self._files:
             file.close()
         if self._unwritten:
-            rescued = Path(mkdtemp(prefix="causalrun-"), self._new_name())
-            rescued.write_bytes(b"".join(self._unwritten))
-            log.error(
-                "The disk had no room for %d replies, so they are in %s. Move that file into %s before you "
-                "resume, or they are bought again.",
-                *(len(self._unwritten), rescued, self._folder),
-            )
+            self.rescued = Path(mkdtemp(prefix="causalrun-"), self._new_name())
+            self.rescued.write_bytes(b"".join(self._unwritten))
 
     def _grow_spare(self) -> None:
         least, most = SPARE_MEGABYTES

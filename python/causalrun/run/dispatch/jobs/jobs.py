@@ -84,6 +84,8 @@ class Jobs:
                 job.path for job in jobs if short or job.path in wanted or job.fingerprint in fingerprints
             }
 
+        if await self._await_recovery(tallies):
+            return True
         if not (before := awaited()):
             return False
         if not self._told:
@@ -94,6 +96,20 @@ class Jobs:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, longest)
             await self.collect()
+        return True
+
+    async def _await_recovery(self, tallies: Sequence[Tally]) -> bool:
+        """Lets agents whose provider was down submit again after a while. False if there are none."""
+        queues = {tally.agent.name: self._collector.queues[tally.backlog.fingerprint] for tally in tallies}
+        down = {name: queue for name, queue in queues.items() if queue.stop and queue.down_since}
+        if not down:
+            return False
+        for name, queue in down.items():
+            log.warning("%s: waiting to submit again, since %s", name, queue.stop and queue.stop.cause)
+        await asyncio.sleep(POLL_SECONDS[1])
+        for queue in down.values():
+            queue.stop = None
+        await self.collect()
         return True
 
     def stop_of(self, tally: Tally) -> Stop | None:

@@ -19,7 +19,7 @@ from causalrun.providers.batches import Undecided
 from causalrun.run.dispatch.blame import control, with_retries
 from causalrun.run.dispatch.budget import UNTRIED_MARGIN, Budget, worst_case
 from causalrun.run.dispatch.jobs.queue import Queue
-from causalrun.run.dispatch.stops import OVER_BUDGET, disk_trouble, stop_for
+from causalrun.run.dispatch.stops import OVER_BUDGET, disk_trouble
 from causalrun.run.dispatch.tally import Tally
 from causalrun.run.store.jobs import Job
 from causalrun.run.store.journal import CallId
@@ -66,7 +66,7 @@ class Submitter:
                             return
         except Failure as failure:
             if not (failure.action is Action.THROTTLE and self.queued):  # Else there is room once a job ends.
-                self.queue.stop = stop_for(failure)
+                self.queue.refused(failure)
         except OSError as error:
             self.queue.stop = disk_trouble(error)
 
@@ -134,6 +134,7 @@ class Submitter:
         finally:
             self.budget.left += sum(entry.worst_case for entry in wanted[len(entries) :])
         self.queued += job.size
+        self.queue.working, self.queue.down_since = True, None
         return bool(job.id) and len(entries) == len(wanted)
 
     async def _create(self, label: str, entries: list[_Entry]) -> Job:
