@@ -61,13 +61,6 @@ class _Gauge:
         tally, (since, done_then) = self.tally, self._marks[0]
         until = time.monotonic() if self.active else self._marks[-1][0]
         rate = (tally.done - done_then) / max(until - since, 1e-3)
-        left = (
-            "in jobs"
-            if tally.agent.batch
-            else str(timedelta(seconds=round(tally.left / rate)))
-            if rate
-            else "?"
-        )
         cost = tally.totals.known_cost if tally.backlog.tariff or tally.totals.cost else None
         return {
             "done": f"{tally.done:,}/{tally.total:,}",
@@ -76,8 +69,18 @@ class _Gauge:
             "retries": f"{tally.retries:,}",
             "tokens": _short(tally.totals.input_tokens + tally.totals.output_tokens),
             "cost": shown_cost(cost, simulated=tally.agent.simulated),
-            "left": left if self.active else "stopped" if tally.left else "done",
+            "left": self._time_left(rate),
         }
+
+    def _time_left(self, rate: float) -> str:
+        tally = self.tally
+        if not tally.left:
+            return "done"
+        if (self.active and tally.agent.batch) or (tally.stop and tally.stop.reason == "jobs"):
+            return "in jobs"
+        if not self.active:
+            return "stopped"
+        return str(timedelta(seconds=round(tally.left / rate))) if rate else "?"
 
 
 class _Notes(logging.Handler):
@@ -172,8 +175,8 @@ class Display(Observer):
         if len(gauges) > rows:
             gauges = sorted(gauges, key=lambda gauge: not gauge.active)
         figures = [gauge.figures() for gauge in gauges[: max(rows, 1)]]
-        # The bar is the first thing to go in a narrow terminal.
-        room = self._out.width - max(len(gauge.name) for gauge in gauges) - 1
+        # The bar is the first thing to go in a narrow terminal. An echoed ^C must not wrap the last line.
+        room = self._out.width - max(len(gauge.name) for gauge in gauges) - 4
         room -= sum(max(len(key), *(len(row[key]) for row in figures)) + 1 for key in figures[0])
         columns = [Column(key, justify="right", no_wrap=True) for key in figures[0]]
         table = Table(Column("agent"), "", *columns, box=None, pad_edge=False, padding=(0, 1, 0, 0))
