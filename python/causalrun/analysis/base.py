@@ -28,7 +28,7 @@ HUMANS = "humans"
 class Options(Settings):
     """A study's keys under `analysis:`. Changing them never costs a call."""
 
-    def check(self, *, imported: bool = False) -> None:
+    def check(self, *, imported: bool = False, codebook: Codebook | None = None) -> None:
         """Raises InputError for what would stop the analysis, before any money is spent.
 
         `imported` tells whether a user's own table is among the sources.
@@ -102,6 +102,8 @@ class Analysis:
         `variant`, the version of the story. Domains, agents and runs are then compared on all tasks at once.
     spread : list of str
         The measures whose variation over an agent's cells gives the table `robustness`.
+    derived : function of (metrics, context)
+        Gives `metrics` again, with the columns that follow from its final intervals.
 
     Examples
     --------
@@ -122,6 +124,7 @@ class Analysis:
     apart: Sequence[str] = ()
     profiles: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
     spread: Sequence[str] = ()
+    derived: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
 
     @classmethod
     def in_package(cls, package: str, **others: Any) -> Analysis:

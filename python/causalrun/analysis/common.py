@@ -1,25 +1,49 @@
 """A study's own analyses, followed by those that every study gets."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from causalrun.analysis import accounting, calibration, levels, turns
+from causalrun.analysis import accounting, calibration, inference, levels, sampled, turns
 from causalrun.analysis.base import Analysis, Context, Frames
+from causalrun.analysis.contrasts import report as effects
 from causalrun.report.blocks import Report, Table, merge
 
-_SHARED = (calibration.ANALYSIS, turns.ANALYSIS, accounting.ANALYSIS)
+_SCORED = (calibration.ANALYSIS, turns.ANALYSIS)
 
 
 def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> Frames:
-    return levels.tables([*analyses, *_SHARED], judgments, context)
+    judgments = levels.paired(judgments, context)
+    compute = partial(levels.tables, [*analyses, *_SCORED])
+    frames = compute(judgments, context)
+    frames = sampled.widened(frames, sampled.by_level(compute, judgments, context), _measures(analyses))
+    inferred = defaultdict(list)
+    for analysis in analyses:
+        found = inference.tables(analysis, frames["metrics"], judgments, context)
+        frames["metrics"] = found.pop("metrics")
+        for name, frame in found.items():
+            inferred[name].append(frame)
+    joined = {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in inferred.items()}
+    return (
+        inference.adjusted(joined, context)
+        | frames
+        | levels.tables([accounting.ANALYSIS], judgments, context)
+    )
 
 
 def report(
     study: str, analyses: Sequence[Analysis], frames: Frames, judgments: pl.DataFrame, context: Context[Any]
 ) -> Report:
-    """A study that words no report of its own shows its metrics as they are."""
+    """The user's own question comes first. A study that words no report shows its metrics as they are."""
     plain = Report(study, Table("metrics", "The study's metrics.", frames["metrics"]))
     own = list(levels.reports(analyses, frames, judgments, context))
-    return merge([*(own or [plain]), *levels.reports(_SHARED, frames, judgments, context)])
+    asked, built_in = effects.build(frames, _measures(analyses), context)
+    shared = levels.reports([*_SCORED, accounting.ANALYSIS], frames, judgments, context)
+    return merge([asked, *(own or [plain]), built_in, *shared])
+
+
+def _measures(analyses: Sequence[Analysis]) -> dict[str, Any]:
+    return {name: measure for analysis in analyses for name, measure in analysis.measures.items()}

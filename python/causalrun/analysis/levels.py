@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -15,10 +15,12 @@ from causalrun.report.blocks import Figure, Report, Section, Table
 
 MOST_SHOWN = 12
 """Combinations of levels that get sections of their own. The tables hold them all."""
+OWN_COLUMNS = ("cell", "measure", "task", "unit", "story", "variant", "value")
 
 
 def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> Frames:
-    judgments, frames = paired(judgments, context), {}
+    """From `paired` judgments."""
+    frames: Frames = {}
     for analysis in analyses:
         if analysis.tables:
             parts = defaultdict(list)
@@ -29,20 +31,43 @@ def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Conte
     return frames
 
 
-def units(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
-    """Every analysis's units, with a column for each factor. `cell` names all that sets a cell apart."""
-    judgments, frames = paired(judgments, context), []
+def rows_of(
+    analysis: Analysis, part: Literal["units", "profiles"], judgments: pl.DataFrame, context: Context[Any]
+) -> pl.DataFrame:
+    """An analysis's units or profiles at every level, from `paired` judgments. See `column_of`."""
+    compute, number = getattr(analysis, part), pl.col("value")
+    label = "measure" if part == "units" else "task"
+    schema = dict.fromkeys(("agent", "cell", label, "unit"), pl.String) | {"value": pl.Float64}
+    frames = [pl.DataFrame(schema=schema)]
+    for levels, rows, inner in _split(analysis, judgments, context) if compute else ():
+        columns = {column_of(name): pl.lit(level, judgments.schema[name]) for name, level in levels.items()}
+        frames.append(compute(rows, inner).with_columns(**columns))
+    return pl.concat(frames, how="diagonal_relaxed").filter(number.is_finite())
+
+
+def labelled(
+    analyses: Sequence[Analysis],
+    part: Literal["units", "profiles"],
+    judgments: pl.DataFrame,
+    context: Context[Any],
+) -> pl.DataFrame:
+    """Every analysis's units or profiles, with `cell` naming all that sets a cell apart."""
+    judgments, book, frames = paired(judgments, context), context.codebook, []
     for analysis in analyses:
-        for levels, part, inner in (
-            _split(analysis, judgments, context, sampled=True) if analysis.units else ()
-        ):
-            assert analysis.units
-            frame = _with_levels(analysis.units(part, inner), levels, judgments.schema)
-            if fixed := {name: level for name, level in levels.items() if name in context.codebook.factors}:
-                frame = frame.with_columns(cell=pl.col("cell") + f", {describe(fixed)}")
-            frames.append(frame)
-    schema = dict.fromkeys(("agent", "cell", "measure", "unit"), pl.String) | {"value": pl.Float64}
-    return pl.concat([pl.DataFrame(schema=schema), *frames], how="diagonal_relaxed")
+        frame = rows_of(analysis, part, judgments, context)
+        added = [name for name in book.added if name in book.factors and not analysis.knows_factors]
+        levels = (
+            f"{name} " + pl.col(column_of(name)).cast(pl.String).fill_null("not given")
+            for name in added
+            if column_of(name) in frame.columns
+        )
+        frames.append(frame.with_columns(pl.concat_str("cell", *levels, separator=", ")))
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def column_of(factor: str) -> str:
+    """A factor's column among units and profiles, some of whose names a user may also have chosen."""
+    return f"factor_{factor}" if factor in OWN_COLUMNS else factor
 
 
 def reports(
@@ -72,7 +97,7 @@ def describe(levels: Mapping[str, Fact]) -> str:
 
 
 def _split(
-    analysis: Analysis, judgments: pl.DataFrame, context: Context[Any], *, sampled: bool = False
+    analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]
 ) -> Iterator[tuple[dict[str, Fact], pl.DataFrame, Context[Any]]]:
     book = context.codebook
     added = [name for name in book.added if name in judgments.columns]
@@ -81,7 +106,7 @@ def _split(
         return
     own = {name: levels for name, levels in book.factors.items() if name not in added}
     inner = replace(context, codebook=book.model_copy(update={"factors": own, "sampled": {}, "added": []}))
-    if not (names := [name for name in added if sampled or name in book.factors]):
+    if not (names := [name for name in added if name in book.factors]):
         yield {}, judgments.drop(added), inner
         return
     for levels, part in judgments.group_by(names, maintain_order=True):
@@ -142,3 +167,7 @@ def _side_by_side(parts: list[tuple[dict[str, Fact], Report]], schema: pl.Schema
         for finding in report.findings[:1]
     ]
     return replace(first, summary=summary, sections=sections, findings=findings)
+
+
+def units(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+    return labelled(analyses, "units", judgments, context)

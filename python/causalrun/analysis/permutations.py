@@ -30,3 +30,25 @@ def sign_flips(problems: Sequence[Profiles], seed: int, *, draws: int = DRAWS) -
         hits = (((signs @ problem) ** 2).sum(1) >= (problem.sum(0) ** 2).sum() * (1 - 1e-9) - 1e-18).sum()
         found.append((hits + (not exact)) / (len(signs) + (not exact)))
     return np.array(found)
+
+
+def between_groups(
+    problems: Sequence[Sequence[Profiles]], seed: int, *, draws: int = DRAWS
+) -> NDArray[np.float64]:
+    found = []
+    for groups in problems:
+        rows = _centred(np.concatenate(groups))
+        sizes = np.array([len(group) for group in groups])
+        starts = np.cumsum(sizes) - sizes
+        order = np.random.default_rng(seed).permuted(np.tile(np.arange(len(rows)), (500, 1)), axis=1)
+        order[0] = np.arange(len(rows))
+        sums = ((np.add.reduceat(rows[order], starts, axis=1) ** 2).sum(2) / sizes).sum(1)
+        found.append((sums >= sums[0] * (1 - 1e-9) - 1e-18).mean())
+    return np.array(found)
+
+
+def _centred(rows: Profiles) -> Profiles:
+    """A missing answer becomes the task's mean, and so favours no group."""
+    known = ~np.isnan(rows)
+    filled = np.where(known, rows, 0)
+    return np.where(known, filled - filled.sum(0) / known.sum(0).clip(1), 0)

@@ -1,0 +1,119 @@
+"""An analysis's units, numbered by cell, and the prompts that each cell's replies answered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from causalrun.analysis import levels
+from causalrun.analysis.accuracy import LEAST_READ, READ
+from causalrun.analysis.base import HUMANS, Analysis, Context
+
+IS_HUMAN = pl.col("agent") == HUMANS
+
+
+def key(name: str) -> str:
+    """Users name factors and columns, so a mark keeps those apart from the columns of the computation."""
+    return name if name == "agent" else f":{name}"
+
+
+def marked(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Units or profiles, and the `key` columns that set their cells apart."""
+    keys = {name: key(name) for name in rows.columns if name not in levels.OWN_COLUMNS}
+    return rows.rename(keys), list(keys.values())
+
+
+def unmarked(frame: pl.DataFrame) -> pl.DataFrame:
+    """A key that has the name of a result becomes `factor_NAME`."""
+    names = {name: name[1:] for name in frame.columns if name.startswith(":")}
+    return frame.rename({old: f"factor_{new}" if new in frame.columns else new for old, new in names.items()})
+
+
+def identity(columns: Sequence[str]) -> pl.Expr:
+    """One number for each combination of values, which takes far less memory in a join than the texts."""
+    return pl.struct(pl.col(column).alias(str(at)) for at, column in enumerate(columns)).hash()
+
+
+def beside_people(
+    table: pl.DataFrame, keys: list[str], analysis: Analysis, context: Context[Any]
+) -> pl.DataFrame:
+    """The agents' cells, with the `id` of people's nearest as `people`. It never has another level of a user's factor."""
+    fixed = {key(levels.column_of(name)) for name in (*analysis.apart, *context.codebook.added)}
+    theirs = table.filter(IS_HUMAN).select(pl.col(keys).name.prefix("their "), people="id")
+    agrees = {name: pl.col(name).eq_missing(pl.col(f"their {name}")) for name in keys}
+    return (
+        table.filter(~IS_HUMAN)
+        .join(theirs, how="cross")
+        .filter(True, *(agrees[name] | pl.col(f"their {name}").is_null() for name in fixed & {*keys}))
+        .sort("id", -pl.sum_horizontal(*agrees.values()).cast(pl.Int64), "people")
+        .unique("id", keep="first", maintain_order=True)
+        .select(*table.columns, "people")
+    )
+
+
+def temperature_order(keys: list[str]) -> tuple[pl.Expr, list[str]]:
+    """1 for an agent's lowest temperature in a condition, 2 for the next; and the keys of that condition."""
+    if (temperature := key("temperature")) not in keys:
+        return pl.lit(1), [*keys[1:], "cell"]
+    others = [name for name in keys if name != temperature]
+    return pl.col(temperature).fill_null(-1).rank("dense").over(others), others[1:]
+
+
+@dataclass
+class Cells:
+    analysis: Analysis
+    judgments: pl.DataFrame
+    context: Context[Any]
+
+    def __post_init__(self) -> None:
+        units, self.keys = marked(levels.rows_of(self.analysis, "units", self.judgments, self.context))
+        self.table = units.select(*self.keys, "cell").unique(maintain_order=True).with_row_index("id")
+        """A row for each cell: its `id`, its keys and its label."""
+        self.values = self._numbered(units)
+        """Each `id`, `measure`, `unit`, `story` and `value`."""
+        self.apart = [key(name) for name in self.analysis.apart if key(name) in self.keys]
+
+    @cached_property
+    def replies(self) -> pl.DataFrame:
+        """Each judgment's `row`, its cell's `id`, its `prompt`, which is one at all levels, and `read`."""
+        judgments, book = self.judgments, self.context.codebook
+        names = {key(levels.column_of(name)): name for name in judgments.columns}
+        keys = {column: names[column] for column in self.keys if column in names}
+        prompt = [n for n in (*self.analysis.question, *book.sampled, "repeat") if n in judgments.columns]
+
+        cells = self.table.cast({own: judgments.schema[name] for own, name in keys.items()}, strict=False)
+        return (
+            judgments.select(cell=identity(list(keys.values())), prompt=identity(prompt), read=READ)
+            .with_row_index("row")
+            .join(cells.select("id", cell=identity(list(keys))), "cell", maintain_order="left")
+            .drop("cell")
+        )
+
+    @cached_property
+    def sizes(self) -> pl.DataFrame:
+        """Per `id`: its `answers`, and whether they are `enough`. People from elsewhere count by units."""
+        counts = self.replies.group_by("id").agg(answers=pl.sum("read"), enough=pl.mean("read") >= LEAST_READ)
+        units = self.values.group_by("id").agg(pl.col("unit").n_unique())
+        return units.join(counts, "id", how="left").select(
+            "id", pl.coalesce("answers", "unit").alias("answers"), pl.col("enough").fill_null(True)
+        )
+
+    def values_of(self, rows: pl.Series, *, people: bool) -> pl.DataFrame:
+        """`values` from some of the judgments alone. `people` adds theirs, which a measure may refer to."""
+        chosen = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(rows.implode()) | (IS_HUMAN & people)
+        part = self.judgments.filter(chosen)
+        return self._numbered(marked(levels.rows_of(self.analysis, "units", part, self.context))[0])
+
+    def _numbered(self, units: pl.DataFrame) -> pl.DataFrame:
+        on = [*self.keys, "cell"]
+        units = pl.concat([self.table.clear().select(on), units], how="diagonal_relaxed")
+        story = pl.col("story") if "story" in units.columns else pl.lit(None, pl.String)
+        return units.join(self.table, on, nulls_equal=True, maintain_order="left").select(
+            "id",
+            "measure",
+            pl.col("unit").hash(),
+            "value",
+            story=pl.when(story.is_not_null()).then(story.hash()),
+        )
