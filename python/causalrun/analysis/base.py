@@ -26,7 +26,15 @@ HUMANS = "humans"
 
 
 class Options(Settings):
-    """A study's keys under `analysis:`. Changing them never costs a call."""
+    """A study's keys under `analysis:`. Changing them never costs a call.
+
+    Examples
+    --------
+    >>> class Trimmed(Options):
+    ...     trim: float = 0.1
+    >>> Trimmed(trim=0.2).trim
+    0.2
+    """
 
     def check(self, *, imported: bool = False, codebook: Codebook | None = None) -> None:
         """Raises InputError for what would stop the analysis, before any money is spent.

@@ -100,11 +100,11 @@ def _with_new_intervals(metrics: pl.DataFrame, means: pl.DataFrame) -> pl.DataFr
 
 def _joined(metrics: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
     shared = _shared_keys(metrics, cells)
-    results = cells.select(*shared, "^domain_.*$").unique(shared, keep="none")
+    results = cells.select(*shared, "^domain_.*$").unique(list(shared), keep="none")
     found = metrics.select(**shared).join(
         results, list(shared), "left", nulls_equal=True, maintain_order="left"
     )
-    return metrics.hstack(found.drop(shared))
+    return metrics.hstack(found.drop(*shared))
 
 
 def _shared_keys(metrics: pl.DataFrame, cells: pl.DataFrame) -> dict[str, pl.Expr]:

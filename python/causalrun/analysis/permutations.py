@@ -1,6 +1,6 @@
 """Tests on whole profiles: a unit's answers to all tasks move together, as they were given.
 
-Each takes many problems at once, and gives a p-value for each. A problem is an array with a row for each
+Each takes many problems at once, and gives a p-value for each. Profiles are an array with a row for each
 unit and a column for each task, in which NaN is a missing answer.
 """
 
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from causalrun import _core
 
 Profiles = NDArray[np.float64]
 DRAWS = 20_000
@@ -19,36 +21,35 @@ def sign_flips(problems: Sequence[Profiles], seed: int, *, draws: int = DRAWS) -
     >>> sign_flips([np.ones((6, 2))], seed=0).tolist()
     [0.03125]
     """
-    found = []
-    for problem in map(np.nan_to_num, problems):
-        n = len(problem)
-        exact = n <= 12
-        if exact:
-            signs = 1 - 2 * (np.arange(2 ** max(n - 1, 0))[:, None] >> np.arange(n) & 1)
-        else:
-            signs = np.random.default_rng(seed).choice([-1, 1], (min(draws, 2000), n))
-        hits = (((signs @ problem) ** 2).sum(1) >= (problem.sum(0) ** 2).sum() * (1 - 1e-9) - 1e-18).sum()
-        found.append((hits + (not exact)) / (len(signs) + (not exact)))
-    return np.array(found)
+    return _tested(problems, [[]] * len(problems), seed, draws)
 
 
 def between_groups(
     problems: Sequence[Sequence[Profiles]], seed: int, *, draws: int = DRAWS
 ) -> NDArray[np.float64]:
-    found = []
-    for groups in problems:
-        rows = _centred(np.concatenate(groups))
-        sizes = np.array([len(group) for group in groups])
-        starts = np.cumsum(sizes) - sizes
-        order = np.random.default_rng(seed).permuted(np.tile(np.arange(len(rows)), (500, 1)), axis=1)
-        order[0] = np.arange(len(rows))
-        sums = ((np.add.reduceat(rows[order], starts, axis=1) ** 2).sum(2) / sizes).sum(1)
-        found.append((sums >= sums[0] * (1 - 1e-9) - 1e-18).mean())
-    return np.array(found)
+    """Whether groups differ in their mean profiles. The statistic is the sum of squares between them.
+
+    >>> bool(between_groups([[np.zeros((5, 2)), np.ones((5, 2))]], seed=0)[0] < 0.02)
+    True
+    """
+    sizes = [[len(group) for group in groups] for groups in problems]
+    return _tested([_centred(np.concatenate(groups)) for groups in problems], sizes, seed, draws)
 
 
 def _centred(rows: Profiles) -> Profiles:
-    """A missing answer becomes the task's mean, and so favours no group."""
-    known = ~np.isnan(rows)
-    filled = np.where(known, rows, 0)
-    return np.where(known, filled - filled.sum(0) / known.sum(0).clip(1), 0)
+    """A missing answer will count as zero, which is then its task's mean and favours no group."""
+    centred: Profiles = rows - np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(0).clip(1)
+    return centred
+
+
+def _tested(
+    problems: Sequence[Profiles], sizes: list[list[int]], seed: int, draws: int
+) -> NDArray[np.float64]:
+    if not len(problems):
+        return np.empty(0)
+    values = np.nan_to_num(np.concatenate([rows.ravel() for rows in problems], dtype=float), copy=False)
+    shapes = [
+        (max(rows.shape[1], 1), len(rows) * (rows.size > 0), own)
+        for rows, own in zip(problems, sizes, strict=True)
+    ]
+    return np.array(_core.permutation_tests(values, shapes, draws, seed % 2**64))

@@ -65,7 +65,7 @@ def tests(analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]) ->
 
 
 def profiles_by(answers: pl.DataFrame, keys: list[str], row: str) -> dict[tuple[Any, ...], Named]:
-    """For each group of `keys`: the mean answers, with a row for each value of `row` and a column for each task."""
+    """The mean answers in each group of `keys`, with a row for each value of the column `row`."""
     means = (
         answers.group_by(*keys, "task", name=pl.col(row).hash())
         .agg(pl.mean("value"))

@@ -34,24 +34,28 @@ def mann_whitney(rows: pl.DataFrame, family: list[str], group: str) -> pl.DataFr
     groups = (
         rows.group_by(*family, group, maintain_order=True)
         .agg(n=pl.len().cast(pl.Int64))
-        .with_row_index("id")
-        .with_columns(family_id=pl.col("id").min().over(family), place=pl.int_range(pl.len()).over(family))
+        .with_row_index("member")
+        .with_columns(
+            family_key=pl.col("member").min().over(family), place=pl.int_range(pl.len()).over(family)
+        )
     )
     counts = (
         rows.group_by(*family, group, "value")
         .agg(count=pl.len())
         .join(groups, on=[*family, group], nulls_equal=True)
-        .sort("family_id", "value", "id")
+        .sort("family_key", "value", "member")
     )
     pairs = _rank_sums(groups, counts)
-    others = groups.select("family_id", pl.col(group).name.prefix("other_"), other_place="place", n_other="n")
+    others = groups.select(
+        "family_key", pl.col(group).name.prefix("other_"), other_place="place", n_other="n"
+    )
     n, m, u = pl.col("n").cast(pl.Float64), pl.col("n_other").cast(pl.Float64), pl.col("u")
     variance = n * m / 12 * (n + m + 1 - pl.col("ties") / ((n + m) * (n + m - 1)))
     z = pl.when(variance > 1e-9 * n * m).then(((u - n * m / 2).abs() - 0.5).clip(0) / variance.sqrt())
     return (
-        pairs.join(groups, on="id")
-        .join(others, on=["family_id", "other_place"])
-        .sort("family_id", "other_place", "place")
+        pairs.join(groups, on="member")
+        .join(others, on=["family_key", "other_place"])
+        .sort("family_key", "other_place", "place")
         .with_columns(rank_biserial=2 * u / (n * m) - 1, p=t_p_value(z, float("inf")))
         .select(*family, group, f"other_{group}", "n", "n_other", "u", "rank_biserial", "p")
     )
@@ -60,17 +64,19 @@ def mann_whitney(rows: pl.DataFrame, family: list[str], group: str) -> pl.DataFr
 def _rank_sums(groups: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
     """U and the tie term of each pair. One pass takes every group against its family's group at one place."""
     places = groups["place"].to_numpy()
-    opponents = groups.select((MOST_PAIRS // pl.len().over("family_id")).clip(1)).to_series().to_numpy()
+    opponents = groups.select((MOST_PAIRS // pl.len().over("family_key")).clip(1)).to_series().to_numpy()
     opponents = np.minimum(places, opponents)
     # A level is one value within one family.
-    levels = counts.with_columns(level=pl.struct("family_id", "value").rle_id())
-    level, first_level = levels.select("level", first=pl.min("level").over("family_id")).to_numpy().T
-    owner, count = counts["id"].to_numpy(), counts["count"].to_numpy().astype(float)
+    levels = counts.with_columns(level=pl.struct("family_key", "value").rle_id())
+    level, first_level = levels.select("level", first=pl.min("level").over("family_key")).to_numpy().T
+    owner, count = counts["member"].to_numpy(), counts["count"].to_numpy().astype(float)
     owner_place = places[owner]
     own_ties = np.bincount(owner, count**3 - count, len(places))
-    family = groups["family_id"].to_numpy()
+    family = groups["family_key"].to_numpy()
     passes = [
-        pl.DataFrame(schema={"id": pl.UInt32, "other_place": pl.Int64, "u": pl.Float64, "ties": pl.Float64})
+        pl.DataFrame(
+            schema={"member": pl.UInt32, "other_place": pl.Int64, "u": pl.Float64, "ties": pl.Float64}
+        )
     ]
     for place in range(opponents.max(initial=0)):
         theirs = np.bincount(level, count * (owner_place == place))
@@ -82,7 +88,7 @@ def _rank_sums(groups: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
         ids = np.flatnonzero(opponents > place)
         ties = own_ties + shared_ties + their_ties
         passes.append(
-            pl.DataFrame({"id": ids, "other_place": place, "u": u[ids], "ties": ties[ids]}).cast(
+            pl.DataFrame({"member": ids, "other_place": place, "u": u[ids], "ties": ties[ids]}).cast(
                 passes[0].schema
             )
         )

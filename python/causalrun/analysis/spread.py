@@ -10,7 +10,7 @@ _VALUE, _MEAN, _CELLS = pl.col("value"), pl.col("mean"), pl.col("n_cells")
 
 
 def robustness(cells: Cells) -> pl.DataFrame:
-    """Each agent's `spread`: the root of its measures' summed variances over cells, less their sampling variances.
+    """Each agent's `spread`: the root of its measures' variances over cells, less their sampling variances.
 
     A measure with no floor, such as R², counts as zero below zero, which already says that the model fails.
     """
@@ -69,7 +69,7 @@ def robustness(cells: Cells) -> pl.DataFrame:
 
 
 def _placed(cells: Cells, names: list[str]) -> pl.DataFrame:
-    """The cells at the lowest temperature that have every measure. One that lost most answers adds only noise."""
+    """The cells at the lowest temperature that have every measure, and half the usual answers."""
     whole = (
         cells.values.filter(pl.col("measure").is_in(names)).group_by("id").agg(pl.col("measure").n_unique())
     )

@@ -27,7 +27,9 @@ def t_p_value(t: pl.Expr, freedom: pl.Expr | float) -> pl.Expr:
 
 def t_critical(freedom: pl.Expr | float, level: pl.Expr | float = 0.95) -> pl.Expr:
     """How many standard errors a two-sided interval reaches."""
-    return _rowwise(_core.t_quantile, (1 + level) / 2, freedom)
+    # Past this the quantile no longer changes, and the search for it goes astray or never ends.
+    capped = freedom.clip(upper_bound=1e5) if isinstance(freedom, pl.Expr) else min(freedom, 1e5)
+    return _rowwise(_core.t_quantile, (1 + level) / 2, capped)
 
 
 def chi_squared_p_value(statistic: pl.Expr, freedom: pl.Expr | float) -> pl.Expr:

@@ -39,7 +39,7 @@ def identity(columns: Sequence[str]) -> pl.Expr:
 def beside_people(
     table: pl.DataFrame, keys: list[str], analysis: Analysis, context: Context[Any]
 ) -> pl.DataFrame:
-    """The agents' cells, with the `id` of people's nearest as `people`. It never has another level of a user's factor."""
+    """The agents' cells, with the `id` of people's nearest as `people`. The user's factors must agree."""
     fixed = {key(levels.column_of(name)) for name in (*analysis.apart, *context.codebook.added)}
     theirs = table.filter(IS_HUMAN).select(pl.col(keys).name.prefix("their "), people="id")
     agrees = {name: pl.col(name).eq_missing(pl.col(f"their {name}")) for name in keys}

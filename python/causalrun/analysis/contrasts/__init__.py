@@ -1,7 +1,5 @@
 """What a factor does to each measure with all else held equal, and how agents differ from people."""
 
-from typing import Any
-
 import polars as pl
 
 from causalrun.analysis.base import Context as Context
@@ -50,7 +48,7 @@ def _terms(members: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.D
 
 
 def _estimated(terms: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    terms = terms.with_columns(sum=pl.int_range(pl.len()).min().over(keys))
+    terms = terms.with_row_index("sum").with_columns(pl.min("sum").over(keys))
     named = terms.select(*keys, pl.col("n_pairs").cast(pl.Int64), "sum").unique("sum", maintain_order=True)
     return named.join(weighted_sums(terms, values), "sum", maintain_order="left").drop("sum")
 

@@ -47,8 +47,7 @@ def blocks(cells: Cells) -> pl.DataFrame:
     found = [members for term in terms for members in _members(table, term, cells)]
     if not found:
         return pl.DataFrame()
-    block = pl.struct("factor", "block")
-    return pl.concat(found).with_columns(block=pl.int_range(pl.len()).min().over(block))
+    return pl.concat(found).with_columns(block=pl.struct("factor", "block").rle_id())
 
 
 def _described(cells: Cells) -> tuple[pl.DataFrame, list[Factor]]:
