@@ -28,7 +28,7 @@ def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Conte
             inferred[name].append(frame)
     joined = {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in inferred.items()}
     return (
-        inference.adjusted(joined, context)
+        inference.adjusted(joined, analyses[0].apart)
         | frames
         | levels.tables([accounting.ANALYSIS], judgments, context)
     )

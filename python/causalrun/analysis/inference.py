@@ -1,5 +1,6 @@
 """The intervals and tests that any analysis gets from its units and profiles."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from causalrun.analysis.stats import holm
 from causalrun.analysis.units import Cells, key, unmarked
 
 _CONTRASTS = pl.Schema(
-    dict.fromkeys(("agent", "factor", "level", "baseline", "measure"), pl.String)
+    dict.fromkeys(("factor", "level", "baseline", "measure"), pl.String)
     | dict.fromkeys(("n_pairs", "n_units"), pl.Int64)
     | dict.fromkeys(("difference", "difference_lo", "difference_hi", "se", "p"), pl.Float64)
 )
@@ -45,9 +46,11 @@ def tables(
     return frames
 
 
-def adjusted(frames: Frames, context: Context[Any]) -> Frames:
+def adjusted(frames: Frames, apart: Sequence[str]) -> Frames:
     """All of an agent's contrasts are one family, and so are all its comparisons with people."""
-    frames = {"contrasts": pl.DataFrame(schema=_CONTRASTS)} | frames
+    frames = {
+        "contrasts": pl.DataFrame(schema=dict.fromkeys(["agent", *apart], pl.String) | _CONTRASTS)
+    } | frames
     return frames | {
         name: frames[name].with_columns(p_adjusted=holm(pl.col("p")).over("agent"))
         for name in ("contrasts", "versus_people")

@@ -7,6 +7,7 @@ from causalrun.analysis.stats import benjamini_hochberg
 from causalrun.core.judgments import ANSWERED
 from causalrun.studies.collider import measures
 from causalrun.studies.collider.options import Options
+from causalrun.studies.collider.statistics.contrasts import contrasts, matched_cells
 from causalrun.studies.collider.statistics.ranks import kruskal_wallis, mann_whitney
 
 CELL = list(measures.CELL)
@@ -41,6 +42,7 @@ def extend(
         "domain_pairs": mann_whitney(in_domains.sort(*CELL, "domain"), CELL, "domain"),
         "agent_pairs": _agent_pairs(answered),
         "robustness": robustness(selected(frames["metrics"])),
+        "contrasts": _contrasts(answered, context, people),
     }
 
 
@@ -105,3 +107,21 @@ def _agent_pairs(answered: pl.DataFrame) -> pl.DataFrame:
             pl.exclude(*CELL, "turn", "other_agent"),
         )
     )
+
+
+def _contrasts(
+    answered: pl.DataFrame, context: Context[Options], people: pl.DataFrame | None
+) -> pl.DataFrame:
+    cells = (
+        answered.group_by(CELL)
+        .agg(pl.col("family", "effort", "top_p", "content", "load").first())
+        .sort(CELL)
+        .with_row_index("id")
+    )
+    pairs = matched_cells(cells)
+    needed = cells.filter(pl.col("id").is_in(pl.concat([pairs["treated"], pairs["control"]]).implode()))
+    rows = answered.join(needed, on=CELL, how="semi", nulls_equal=True, maintain_order="left")
+    units = measures.units(rows, context, people).join(
+        needed, on=CELL, nulls_equal=True, maintain_order="left"
+    )
+    return contrasts(pairs, units.select("id", "measure", "unit", "value"))
