@@ -1,4 +1,4 @@
-"""Times building prompts, reading replies and importing tables, the last beside pandas' plain readers."""
+"""Times building prompts and importing tables, the last beside pandas' plain readers."""
 
 import tempfile
 import time
@@ -10,17 +10,7 @@ import polars as pl
 from measure import print_table
 
 from causalrun.studies.collider import STUDY, Design, Options
-from causalrun.studies.collider.reading import read_reply
 from causalrun.studies.collider.tasks import TASK_NAMES
-
-REASONING = "The effect is present and the other cause is not, so this one gains on its prior of 50. "
-REPLIES = {
-    "bare number": "75",
-    "tagged reasoning": f"<response><explanation>{REASONING * 10}</explanation><likelihood>75</likelihood>",
-    "prose": REASONING * 10 + "I'd say 75.",
-    "prose, 30 kB": REASONING * 340,
-    "prose, 300 kB": REASONING * 3400,
-}
 
 
 def seconds(call, *arguments, times=1, **options):
@@ -34,12 +24,6 @@ def texts():
     design = Design()
     each = seconds(lambda: list(STUDY.items(design, 0)), times=20) / STUDY.count(design)
     yield "build a prompt", f"{each * 1e6:,.1f}"
-    read_reply(REPLIES["prose"])
-    for name, text in REPLIES.items():
-        yield (
-            f"read a reply: {name}",
-            f"{seconds(read_reply, text, times=10**6 // (len(text) + 9)) * 1e6:,.1f}",
-        )
 
 
 def tables(folder):

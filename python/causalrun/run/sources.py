@@ -78,8 +78,9 @@ def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, 
     if first := next(iter(folders.values()), None):
         settings = _beside(first) | dict(settings)
     loaded = [folders.get(index) or load_source(source, settings) for index, source in enumerate(sources)]
-    loaded[0].context.options.check(imported=len(folders) < len(sources))
-    return _combine(loaded)
+    combined = _combine(loaded)
+    combined.context.options.check(imported=len(folders) < len(sources), codebook=combined.context.codebook)
+    return combined
 
 
 def _beside(source: Source) -> dict[str, Any]:

@@ -2,5 +2,5 @@
 
 BUILT_IN = {
     name: f"{__name__}.{name}:STUDY"
-    for name in ("collider", "chains", "discovery", "strength", "switching", "items")
+    for name in ("collider", "network", "chains", "discovery", "strength", "switching", "items")
 }

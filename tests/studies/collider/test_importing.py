@@ -47,6 +47,9 @@ def test_an_untidy_table_reads_like_a_clean_one(imported):
         ("agent,task,judgment,status\nm,I,,answered", "has no judgment"),
         ("agent,task,judgment\nm,I,0.2\nm,II,0.7", "--set scale=1"),
         ("agent,task,judgment\nm,I,0\nm,II,1", "--set scale=1"),
+        ("agent,participant,task,judgment\nm,a,I,.2\nm,b,I,20\nm,c,I,.5", 'of participant "a", "c" all lie'),
+        ("agent,task,judgment,domains\nm,I,5,x", 'no column "domain", but there is "domains"'),
+        ("agent,query,judgment\nm,P(A),5", "needs its network"),
         ("agent,task,judgment\nm,I,20\nn,I,0.2", 'of agent "n" all lie between 0 and 1'),
     ],
 )

@@ -1,15 +1,21 @@
-from typing import get_args
-
 import pytest
 
 from causalrun import InputError
 from causalrun.core.settings import check
-from causalrun.fitting import MODELS
-from causalrun.studies.collider.options import CognitiveModel, Options
+from causalrun.studies.collider.options import Options
 
 
-def test_a_config_can_name_every_model_of_the_core():
-    assert get_args(CognitiveModel) == MODELS[:10]
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"cognitive_models": "noisy-and"}, 'cognitive_models: found .* Did you mean "noisy-or"'),
+        ({"factors": "world"}, "analysis.factors: no table"),
+        ({"scale": 1}, "analysis.scale: no table"),
+    ],
+)
+def test_settings_that_would_reach_nothing_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Options(**settings).check()
 
 
 @pytest.mark.parametrize(
@@ -20,6 +26,8 @@ def test_a_config_can_name_every_model_of_the_core():
         ({"loss": "huber", "huber_delta": 10}, "write 0.1"),
         ({"resamples": 20}, "Write 0 for none"),
         ({"resamples": 10**9}, "100000"),
+        ({"factors": "value"}, "cannot name a factor"),
+        ({"factors": "world", "ignore": "world"}, "both a factor and ignored"),
         ({"levels": "domain"}, "Add `pooled`"),
         ({"cognitive_models": ["noisy-or", "noisy-or"]}, "listed twice"),
     ],

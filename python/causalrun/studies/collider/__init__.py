@@ -1,18 +1,27 @@
 """The collider study of Dettki, Wu and Rehder, on the tasks of Rehder and Waldmann (2017)."""
 
-from causalrun.analysis.base import Analysis, deferred
-from causalrun.studies._old import Rating
+from causalrun.analysis.base import deferred
+from causalrun.answers import Rating
 from causalrun.studies.base import Study
 from causalrun.studies.collider.design import Design
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.reasoners import Biased, Distracted, Normative
+from causalrun.studies.network import MEASURES, ratings
 
 STUDY = Study(
     name="collider",
     design=Design,
     options=Options,
-    answer=lambda codebook, options: Rating(confidence=True),
-    analyses=[Analysis.in_package(__name__)],
+    answer=Rating(confidence=True),
+    analyses=[
+        ratings(
+            f"{__name__}.report:build",
+            measures=MEASURES,
+            question=("domain", "polarity", "task", "queried"),
+            apart=("graph",),
+            spread=("bacs", "loocv_r2"),
+        )
+    ],
     reasoners={
         "normative": Normative.model_construct(),
         "biased": Biased.model_construct(),

@@ -14,4 +14,3 @@ FACTS: Mapping[str, type] = {
     "queried": int,
     "participant": str,
 }
-ANSWERS: Mapping[str, type] = {"judgment": float, "confidence": float}

@@ -24,6 +24,12 @@ def find(folder: Path, part: str) -> Path | None:
     return next((path for path in candidates if path.match(part) and path.is_dir()), None)
 
 
+def trial_files(folder: Path) -> list[Path]:
+    trials = find(folder, "raw/human/rw17")
+    names = ("rw17_collider_ce.csv", "rw17_fork_cc.csv")
+    return [trials / name for name in names if trials and (trials / name).is_file()]
+
+
 def condition_of(experiment: str, file: Path) -> str:
     """The experiment with the version of its prompts, which only the file's name records."""
     version = re.match(r"_?([0-9]+)_", file.name)

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import polars as pl
 
+from causalrun.answers import Rating
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import excerpt
 from causalrun.studies.collider import layout
-from causalrun.studies.collider.importing import complete, read_trials
-from causalrun.studies.collider.reading import read_reply
+from causalrun.studies.collider.importing import TABLE, read_trials
 from causalrun.studies.collider.tasks import TASKS
 
 _REQUIRED = ("id", "response", "prompt_category", "subject", "temperature")
 _OPTIONAL = ("reasoning_effort", "graph", "domain", "task", "cntbl_cond")
 _SDK_OBJECT = re.compile(r"Message\(id=.*stop_reason='(\w+)'", re.DOTALL)
+_READER = Rating(confidence=True)
 _STOPS = {"refusal": "refused", "max_tokens": "truncated"}
 
 
@@ -27,13 +28,7 @@ def read_published(folder: Path, options: object = None) -> pl.DataFrame | None:
     if not files:
         raise InputError(f"{replies}: holds no EXPERIMENT/MODEL/*.csv files. Is the copy complete?")
     judgments = _judge(_describe(files))
-    return pl.concat([complete(judgments), *map(read_trials, trial_files(replies.parent))])
-
-
-def trial_files(folder: Path) -> list[Path]:
-    trials = layout.find(folder, "raw/human/rw17")
-    names = ("rw17_collider_ce.csv", "rw17_fork_cc.csv")
-    return [trials / name for name in names if trials and (trials / name).is_file()]
+    return pl.concat([TABLE.complete(judgments), *map(read_trials, layout.trial_files(replies.parent))])
 
 
 def _read_file(path: Path) -> pl.DataFrame:
@@ -103,13 +98,13 @@ def _judge(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(texts).join(outcomes.with_columns(distinct), "response", maintain_order="left")
 
 
-def _outcome(text: str) -> tuple[str, float | None, float | None, str | None]:
+def _outcome(text: str) -> tuple[object, ...]:
     """The authors' toolkit stored errors, and replies with no text, where the reply would be."""
     if text.startswith("Error:"):
         status = "failed"
     elif printed := _SDK_OBJECT.match(text):
         status = _STOPS.get(printed[1], "unparsed")
-    elif reading := read_reply(text):
+    elif reading := _READER.read(text, {}):
         return "answered", *reading, None
     else:
         status = "unparsed"

@@ -5,7 +5,6 @@ import polars as pl
 from causalrun.analysis.base import Context, Frames
 from causalrun.report.blocks import Report, Section, Table
 from causalrun.studies.collider.options import Options
-from causalrun.studies.collider.people import with_baseline
 from causalrun.studies.collider.report.findings import listed, plural
 from causalrun.studies.collider.report.methods import methods
 from causalrun.studies.collider.report.questions import QUESTIONS
@@ -18,14 +17,14 @@ from causalrun.studies.collider.report.view import (
     views,
     with_interval,
 )
-from causalrun.studies.collider.statistics import IS_HUMAN
+from causalrun.studies.network.people import IS_HUMAN, with_people
 
 _MEASURES = ("spearman", "loocv_r2", "bacs", "ea", "mv")
 
 
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[Options]) -> Report:
-    judgments = with_baseline(judgments, context.options)
-    everything = views(frames, judgments)
+    judgments = with_people(judgments, context)
+    everything = views(frames, context)
     # People's data on a graph that no agent saw answers none of the questions.
     graphs = [view for view in everything if view.has_agents] or everything
     sections = []

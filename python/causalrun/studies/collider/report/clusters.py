@@ -8,8 +8,7 @@ from causalrun.report.cells import number
 from causalrun.report.plots import layout
 from causalrun.report.plots.panels import multiples, multiples_shape, number_axis
 from causalrun.report.plots.style import GREY, INK, MUTED, PALETTE, SMALL_TYPE, Look
-from causalrun.studies.collider.report.view import STYLE_ORDER, View
-from causalrun.studies.collider.statistics import placed
+from causalrun.studies.collider.report.view import STYLE_ORDER, View, placed
 
 _SHAPES = "o^DvPX"
 _PEOPLE: Look = {"color": INK, "marker": "*", "markersize": 7, "linestyle": ""}

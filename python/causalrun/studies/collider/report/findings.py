@@ -113,30 +113,6 @@ def robustness(ranked: pl.DataFrame) -> str:
     )
 
 
-def contrast(rows: pl.DataFrame, names: dict[str, str]) -> str:
-    """For how many agents one factor moved each measure."""
-    factor = rows["factor"][0].replace("reasoning", "more reasoning")
-    tested = rows.drop_nulls("p_adjusted")
-    if tested.is_empty():
-        return f"There are too few stories or participants to test the effect of {factor}."
-    clear = tested.filter(pl.col("p_adjusted") < LEVEL)
-    moves = []
-    for verb, sign in (("raises", 1), ("lowers", -1)):
-        moved = clear.filter(sign * pl.col("difference") > 0)
-        by_agents: dict[tuple[str, ...], list[str]] = {}
-        for measure, name in names.items():
-            if agents := tuple(moved.filter(measure=measure)["agent"]):
-                by_agents.setdefault(agents, []).append(name)
-        parts = [
-            f"{listed(measures)} for {agents[0] if len(agents) == 1 else len(agents)}"
-            for agents, measures in by_agents.items()
-        ]
-        moves += [f"{verb} {listed(parts)}"] if parts else []
-    effects = "; it ".join(moves) or "has no clear effect on any measure"
-    who = plural(tested["agent"].n_unique(), "agent")
-    return f"With {who} tested, {factor} {effects} (adjusted p below {LEVEL})."
-
-
 def domains(view: View) -> str | None:
     cells = view.headline.drop_nulls("domain_p_adjusted").sort("domain_p_adjusted", "domain_p")
     if cells.is_empty():
@@ -144,7 +120,7 @@ def domains(view: View) -> str | None:
     lowest = cells.row(0, named=True)
     differing = _count(cells, pl.col("domain_p_adjusted") < LEVEL)
     return (
-        f"Judgments differ between domains for {differing}{_styled(view)} (Kruskal–Wallis). "
+        f"Judgments differ between domains for {differing}{_styled(view)}. "
         f"The lowest adjusted p is {p_value(lowest['domain_p_adjusted'])}, for {lowest['agent']}."
     )
 

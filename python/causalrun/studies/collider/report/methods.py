@@ -6,19 +6,25 @@ from causalrun.analysis.base import Context
 from causalrun.core.judgments import ANSWERED
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report.findings import listed, plural
-from causalrun.studies.collider.statistics import IS_HUMAN
+from causalrun.studies.network.people import IS_HUMAN
 
-_CRITERIA = {"loocv_r2": "the highest LOOCV R²", "aic": "the lowest AIC", "bic": "the lowest BIC"}
+_CRITERIA = {
+    "test": "the fewest parameters, unless a test over units preferred a larger one,",
+    "loocv_r2": "the highest LOOCV R²",
+    "aic": "the lowest AIC",
+    "bic": "the lowest BIC",
+}
 _UNITS = {
     "story": "story variants, each with all its questions and repeats",
     "participant": "participants",
     "repeat": "repeats",
+    "query": "queries",
     "row": "single judgments",
 }
 
 
 def methods(cells: pl.DataFrame, judgments: pl.DataFrame, context: Context[Options]) -> str:
-    return "\n\n".join([_data(cells, judgments, context.options), _fits(cells, context), _TESTS])
+    return "\n\n".join([_data(cells, judgments, context.options), _fits(cells, context)])
 
 
 def _data(cells: pl.DataFrame, judgments: pl.DataFrame, options: Options) -> str:
@@ -53,7 +59,7 @@ def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
         "task's mean."
     )
     if len(models) > 1:
-        text += f" The model with {_CRITERIA[options.select_by]} was selected."
+        text += f" The model with {_CRITERIA[options.criterion]} was selected."
     if any(model.startswith("logistic") for model in models) and len(models) > 1:
         text += " Where that is a logistic model, BACS, b, m and p are those of the best model that has them."
     text += (
@@ -72,13 +78,3 @@ def _fits(cells: pl.DataFrame, context: Context[Options]) -> str:
                 "Student's t to allow for the small number of units."
             )
     return text
-
-
-_TESTS = (
-    "Domains are compared by the Kruskal–Wallis test, and pairs of domains and of agents by the Mann–Whitney "
-    "test with the rank-biserial correlation (domain_pairs.csv and agent_pairs.csv). Both are corrected for "
-    "ties and treat judgments as independent. A contrast is the mean difference between cells that differ in "
-    "one factor alone. Its t interval pairs the story variants or participants that the cells share, using "
-    "jackknife pseudo-values for fitted measures. P-values are adjusted by the Benjamini–Hochberg method. Of "
-    "an agent that was run at several temperatures, the figures show the lowest."
-)

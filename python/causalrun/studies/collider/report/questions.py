@@ -9,10 +9,8 @@ from causalrun.report.blocks import Figure, Table
 from causalrun.studies.collider.report import findings, profiles
 from causalrun.studies.collider.report.clusters import clusters
 from causalrun.studies.collider.report.view import HEADINGS, View, highest_first, with_interval
-from causalrun.studies.collider.statistics.contrasts import EFFORT, FACTORS
 
 Answer: TypeAlias = tuple[str, list[Table | Figure | str | None]]
-_CONTRASTED = {"spearman": "ρ", "loocv_r2": "LOOCV R²", "bacs": "BACS", "ea": "EA", "mv_signed": "IV − V"}
 
 
 def alignment(view: View) -> Answer:
@@ -84,14 +82,12 @@ def robustness(view: View) -> Answer:
         clusters(view, ranked),
         _table(view, "robustness", caption, ranked.drop("graph")),
     ]
-    for factor in [*(factor.name for factor in FACTORS), EFFORT]:
-        blocks += _contrast(view, factor)
     domains = (
         view.headline.drop_nulls("domain_p")
         .sort("domain_p")
         .select("agent", "domain_h", "domain_p", "domain_p_adjusted")
     )
-    caption = f"Kruskal–Wallis tests across domains, adjusted over agents.{view.scope(style=True)}"
+    caption = f"Tests across domains, adjusted over agents.{view.scope(style=True)}"
     return findings.robustness(ranked), [
         *blocks,
         findings.domains(view),
@@ -178,36 +174,4 @@ def _model_comparison(view: View) -> list[Table | Figure | str | None]:
                 "wins",
             ),
         ),
-    ]
-
-
-def _contrast(view: View, factor: str) -> list[Table | Figure | str | None]:
-    rows = view.frames["contrasts"].filter(factor=factor)
-    if rows.is_empty():
-        return []
-    label = pl.format("{} vs {}", "agent", "baseline") if factor == EFFORT else pl.col("agent")
-    labelled = rows.with_columns(agent=label)
-    names = _CONTRASTED if view.graph == "collider" else _CONTRASTED | {"ea": "VIII − VI"}
-    measures = {measure: name for measure, name in names.items() if measure in rows["measure"]}
-    wide = labelled.group_by("agent", maintain_order=True).agg(
-        pl.col("n_pairs").max(),
-        *(
-            pl.col(f"difference{end}").filter(measure=measure).first().alias(measure + end)
-            for measure in measures
-            for end in ("", "_lo", "_hi")
-        ),
-    )
-    wide = wide.pipe(highest_first, "loocv_r2" if "loocv_r2" in measures else "agent")
-    change = (
-        "more effort less the least" if factor == EFFORT else f"{rows['level'][0]} less {rows['baseline'][0]}"
-    )
-    caption = f"The effect of {factor} ({change}), averaged over matched pairs of cells, with 95% intervals."
-    name = factor.replace(" ", "_") + view.suffix
-    titles = {
-        measure: f"Δ {title}" if "−" not in title else f"Δ ({title})" for measure, title in measures.items()
-    }
-    return [
-        findings.contrast(rows, measures),
-        plots.dots(name, caption, wide, values=titles, reference=0),
-        Table(name, caption, wide, titles | {"n_pairs": "Pairs"}),
     ]

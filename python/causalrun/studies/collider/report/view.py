@@ -6,10 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from causalrun.analysis.base import Frames
-from causalrun.studies.collider.statistics import CELL, IS_HUMAN, TURN, selected
+from causalrun.analysis.base import Context, Frames
 from causalrun.studies.collider.tasks import Graph
+from causalrun.studies.network.metrics import completed
+from causalrun.studies.network.people import IS_HUMAN
 
+CELL = ["condition", "agent", "style", "temperature", "graph"]
+TURN = pl.col("temperature").fill_null(-1).rank("dense").over("agent", "condition", "style", "graph")
+"""1 for the lowest temperature at which an agent answered a condition, 2 for the next, and so on."""
 HEADINGS = {
     "spearman": "ρ",
     "loocv_r2": "LOOCV R²",
@@ -48,17 +52,13 @@ class View:
     graph: Graph
     frames: Frames
     """The study's frames, with this graph's rows only."""
-    conditions: pl.DataFrame
-    """Each `condition` with its `content` and `load`."""
     suffix: str
     """Tells this graph's files from those of the report's first graph."""
 
     @cached_property
     def cells(self) -> pl.DataFrame:
         """Every cell's selected model, people first."""
-        cells = selected(self.frames["metrics"]).join(
-            self.conditions, on="condition", how="left", nulls_equal=True
-        )
+        cells = completed(selected(self.frames["metrics"]), dict.fromkeys(["content", "load"], pl.String))
         return cells.sort(~IS_HUMAN, "agent", "condition", STYLE_ORDER, "style", "temperature")
 
     @cached_property
@@ -130,20 +130,49 @@ class View:
         )
 
 
-def views(frames: Frames, judgments: pl.DataFrame) -> list[View]:
+def views(frames: Frames, context: Context[Any]) -> list[View]:
     """One for each graph that has cells, those with agents first, and of them the collider."""
-    conditions = judgments.group_by("condition").agg(pl.col("content", "load").drop_nulls().first())
+    frames = frames | {name: _with_levels(frames[name], context) for name in ("metrics", "profiles")}
     only_people = frames["metrics"].group_by("graph").agg(IS_HUMAN.all())
     graphs = only_people.sort("agent", pl.col("graph") != "collider", "graph")["graph"]
     return [
         View(
             graph,
             {name: frame.filter(graph=graph) for name, frame in frames.items() if "graph" in frame.columns},
-            conditions,
             f"_{graph}" if index else "",
         )
         for index, graph in enumerate(graphs)
     ]
+
+
+def _with_levels(frame: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+    """Here the level of any other factor is part of the name of a condition."""
+    condition, levels = pl.col("condition"), []
+    for name in context.cell(*context.options.factors):
+        column = f"factor_{name}" if f"factor_{name}" in frame.columns else name
+        if column in frame.columns and name not in CELL:
+            unsaid = condition.is_in(["imported", "baseline"]) | (name not in ("content", "load"))
+            levels.append(pl.when(unsaid).then(pl.format("{} {}", pl.lit(name), column)))
+    return frame.with_columns(pl.concat_str(condition, *levels, separator=", ", ignore_nulls=True))
+
+
+def selected(metrics: pl.DataFrame) -> pl.DataFrame:
+    """One row per cell. Where a logistic model won, BACS comes from the best model that has one."""
+    with_bacs = metrics.drop_nulls("bacs").sort("selected", "loocv_r2", descending=True, nulls_last=True)
+    borrowed = pl.selectors.matches(r"^(bacs|b|m|p)(_lo|_hi)?(_new)?$")
+    strengths = with_bacs.unique(CELL, keep="first").select(*CELL, borrowed, bacs_model="cognitive_model")
+    return (
+        metrics.filter("selected")
+        .drop(borrowed)
+        .join(strengths, on=CELL, how="left", nulls_equal=True, maintain_order="left")
+    )
+
+
+def placed(cells: pl.DataFrame) -> pl.DataFrame:
+    """The cells that count towards robustness. One that lost most of its answers would add only noise."""
+    answers = pl.col("n_answered")
+    fitted = cells.drop_nulls(["bacs", "loocv_r2"]).filter(TURN == 1)
+    return fitted.filter(2 * answers >= answers.median().over("agent", "graph"))
 
 
 def highest_first(cells: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:

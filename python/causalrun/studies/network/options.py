@@ -1,0 +1,128 @@
+"""The keys under `analysis:` of the studies that ask for ratings."""
+
+from __future__ import annotations
+
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from causalrun.analysis.base import TableOptions
+from causalrun.core import plugins
+from causalrun.core.codebook import Codebook
+from causalrun.core.errors import InputError
+from causalrun.core.settings import Location, Positive, Several, Whole
+from causalrun.design.stories import Story, StoryEntry, story_of
+
+if TYPE_CHECKING:
+    from causalrun.fitting import CognitiveModel
+    from causalrun.studies.network.questions import Preset
+
+FEWEST_RESAMPLES = 100
+_NO_FACTORS = {
+    *("agent", "judgment", "status", "task", "query", "participant", "repeat", "item", "graph"),
+    *("cell", "measure", "unit", "value", "factor", "baseline", "difference", "p", "note"),
+}
+
+Model = Annotated[str, BeforeValidator(partial(plugins.name_of, "models"))]
+
+
+class RatingOptions(TableOptions):
+    preset_name: ClassVar[str]
+    """The study's `Preset`, as `module:attribute`. It is imported only once there is something to analyse."""
+
+    cognitive_models: Several[Model]
+    select_by: Literal["test", "loocv_r2", "aic", "bic"] | None = None
+    loss: Literal["squared", "huber"] = "squared"
+    huber_delta: Positive | None = None
+    """Where Huber's loss turns linear, on the scale from 0 to 1."""
+    resamples: Annotated[Whole, Field(ge=0, le=100_000)] = 2000
+    resample: Literal["units", "rows"] = "units"
+    levels: Several[Literal["pooled", "domain", "participant"]] = ["pooled", "domain", "participant"]  # noqa: RUF012
+    humans: Location | None = None
+    """People's trials, in place of any that the source or the package holds."""
+    scale: Literal[1, 100] = 100
+    """What "certain" is in a user's own table."""
+    as_published: bool = False
+    """Whether to follow Dettki, Wu and Rehder wherever our own defaults differ from their procedures."""
+
+    @property
+    def preset(self) -> Preset:
+        found: Preset = resolve_name(self.preset_name)
+        return found
+
+    @property
+    def criterion(self) -> str:
+        return self.select_by or ("loocv_r2" if self.as_published else "test")
+
+    @property
+    def declared(self) -> list[str]:
+        """The factors of a user's table, sampled or not."""
+        return list(dict.fromkeys([*self.factors, *self.sampled]))
+
+    def models(self) -> dict[str, str | CognitiveModel]:
+        """Each cognitive model as a circuit takes it: a built-in name, or the user's own object."""
+        from causalrun.fitting.circuit import find_model
+
+        try:
+            return {name: find_model(name) for name in self.cognitive_models}
+        except InputError as error:
+            raise InputError(f"analysis.cognitive_models: {str(error).removeprefix('model: ')}") from None
+
+    def check(self, *, imported: bool = False, codebook: Codebook | None = None) -> None:
+        for key in ("scale", "factors", "sampled", "ignore", "network", "story"):
+            if not (imported or self.humans) and getattr(self, key, None) not in (None, [], 100):
+                raise InputError(f"analysis.{key}: no table of judgments is given. Remove it.")
+        if "cognitive_models" in self.model_fields_set:
+            self.models()
+        if self.humans is not None:
+            self.preset.read_people(self.humans, self, codebook or Codebook(), logged=True)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        problems = [
+            f'"{name}" cannot name a factor. Rename its column.'
+            for name in self.declared
+            if name in _NO_FACTORS or not name[:1].isalpha()
+        ]
+        problems += [
+            f'"{name}" is both a factor and ignored. Remove one.'
+            for name in self.declared
+            if name in self.ignore
+        ]
+        if self.loss == "huber" and self.huber_delta is None:
+            problems.append("`loss: huber` needs a delta. Add `huber_delta: 0.1`, for 10 points in 100.")
+        if self.loss != "huber" and self.huber_delta is not None:
+            problems.append("`huber_delta` has no effect on squared error. Add `loss: huber`, or remove it.")
+        if self.huber_delta is not None and not 0.001 <= self.huber_delta <= 1:
+            problems.append("`huber_delta` lies between 0.001 and 1. For 10 points in 100, write 0.1.")
+        if 0 < self.resamples < FEWEST_RESAMPLES:
+            problems.append(f"an interval needs {FEWEST_RESAMPLES} `resamples` or more. Write 0 for none.")
+        if "pooled" not in self.levels:
+            problems.append("the report is built on the pooled fits. Add `pooled` to `levels`.")
+        if problems:
+            raise ValueError(" ".join(problems))
+        return self
+
+
+class Options(RatingOptions):
+    preset_name = "causalrun.studies.network.preset:NETWORK"
+
+    cognitive_models: Several[Model] = ["noisy-or", "noisy-or-free"]  # noqa: RUF012
+    network: StoryEntry | None = None
+    """What the queries of a user's table are about."""
+    story: StoryEntry | None = None
+    """The same, under the name that suits a story. Any numbers that it states give the truth."""
+
+    @property
+    def told(self) -> Story | None:
+        return story_of(entry) if (entry := self.network or self.story) else None
+
+    @model_validator(mode="after")
+    def _all_apply(self) -> Self:
+        if self.network and self.story:
+            raise ValueError("a `story` has a network of its own. Remove `network`.")
+        if self.as_published:
+            raise ValueError("`as_published` replicates the collider study, and no other. Remove it.")
+        return self

@@ -1,0 +1,96 @@
+"""People as the baseline: the user's own participants, or else a summary that the study ships."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from causalrun.analysis.base import HUMANS, Context
+
+IS_HUMAN = pl.col("agent") == HUMANS
+_STORY = ("domain", "polarity")
+
+
+def with_people(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+    """The judgments and the trials that `humans` names. People who were there before keep their own rows."""
+    options, preset = context.options, context.options.preset
+    if options.humans is None:
+        return judgments
+    trials, graphs = (
+        preset.read_people(options.humans, options, context.codebook),
+        judgments["graph"].unique(),
+    )
+    shared = {name: kind for name, kind in judgments.schema.items() if name in trials.columns}
+    trials = trials.cast(shared, strict=False).with_columns(
+        pl.col("graph").fill_null(pl.lit(graphs[0] if len(graphs) == 1 else preset.default_graph))
+    )
+    others = judgments.with_columns(pl.col("agent", "family").replace(HUMANS, f"{HUMANS} (not the baseline)"))
+    return pl.concat([others, trials], how="diagonal_relaxed")
+
+
+def as_trials(summary: pl.DataFrame) -> pl.DataFrame:
+    return summary.select(
+        *("condition", "graph", *_STORY, "task"),
+        agent=pl.lit(HUMANS),
+        value=pl.col("mean") / 100,
+        weight=pl.col("n").cast(pl.Float64),
+        scatter=(pl.col("n") - 1) * (pl.col("sd").fill_null(0) / 100) ** 2,
+        summary=True,
+    )
+
+
+class People:
+    """People's means, for an agent at the same levels as they were.
+
+    They are matched on whatever sets their own cells apart, and on each of the user's factors, `added`, for
+    which they have a level. People who met one of the study's own conditions stand for all of them.
+    """
+
+    def __init__(self, trials: pl.DataFrame, keys: Sequence[str], added: Collection[str]) -> None:
+        self._rows = trials.filter(IS_HUMAN, pl.col("value").is_not_null())
+        cells = self._rows.select(keys).unique()
+
+        def varies(key: str, *within: str) -> bool:
+            return bool(cells.select((pl.col(key).n_unique().over("graph", *within) > 1).any()).item())
+
+        factors = [key for key in keys if key not in ("agent", "graph", "condition")]
+        matched = [key for key in factors if varies(key) or (key in added and cells[key].count())]
+        # A condition's name often only spells out the levels of factors.
+        self.on = ["graph", *matched, *["condition"] * varies("condition", *matched)]
+
+    @cached_property
+    def task_means(self) -> pl.DataFrame:
+        mean = (pl.col("value") * pl.col("weight")).sum() / pl.sum("weight")
+        return self._rows.group_by(*self.on, "task").agg(people=mean.round(12))
+
+    def references(self, trials: pl.DataFrame, *, leave_out: bool) -> pl.Series:
+        """People's mean for each trial's story and task, pooled over what either side leaves unnamed.
+
+        With `leave_out`, a person's own answers are no part of the mean that they are set against.
+        """
+        named = [name for name in _STORY if self._rows[name].count()]
+        keys, total, n = [*self.on, "task", *named], pl.col("total"), pl.col("n")
+        rows = self._rows.with_columns(total=100 * pl.col("value") * pl.col("weight"), n="weight")
+        sums = pl.concat(
+            rows.with_columns(pl.lit(None, pl.String).alias(name) for name in unnamed)
+            .group_by(keys)
+            .agg(total.sum(), n.sum())
+            for unnamed in ([], ["domain"], ["polarity"], _STORY)
+        ).unique(keys, keep="last")
+        # Rounding keeps equal means tied.
+        mean = (total / n).round(9).alias("reference")
+        found = trials.select(keys).join(
+            sums.select(*keys, mean), keys, "left", nulls_equal=True, maintain_order="left"
+        )["reference"]
+        if not leave_out or rows["summary"].all():
+            return found
+        person = pl.coalesce("participant", pl.int_range(pl.len()).cast(pl.String) + "\0")
+        own = rows.with_columns(person=person).select(
+            *keys, own_total=total.sum().over(*keys, "person"), own_n=n.sum().over(*keys, "person")
+        )
+        others = own.join(sums, keys, "left", nulls_equal=True, maintain_order="left").with_columns(
+            total - pl.col("own_total"), n - pl.col("own_n")
+        )
+        places = trials.select(pl.arg_where(IS_HUMAN & pl.col("value").is_not_null())).to_series()
+        return found.scatter(places, others.select(pl.when(n > 0).then(mean)).to_series())

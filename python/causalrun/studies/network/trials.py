@@ -1,0 +1,165 @@
+"""Judgments as trials, and their cells in batches that one call to the core can take."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from causalrun.analysis import cells
+from causalrun.analysis.accuracy import LEAST_READ, REPLIED
+from causalrun.analysis.base import Context
+from causalrun.core.judgments import ANSWERED
+from causalrun.studies.network.options import RatingOptions
+from causalrun.studies.network.people import IS_HUMAN, People, as_trials, with_people
+from causalrun.studies.network.questions import Questionnaire
+
+LONE_STORY = pl.when(pl.col("domain").n_unique() == 1).then(pl.first("domain"))
+"""The story of a group of trials, if they all have the same."""
+_OPTIONAL = {"numbers": pl.String, "rung": pl.String, "truth": pl.Float64}
+_VALUE = pl.col("value")
+
+
+class Batch(NamedTuple):
+    """Cells on one network, which allow the same models."""
+
+    cells: pl.DataFrame
+    """Their keys and counts. Only those that are `scored` have answers here."""
+    answers: pl.DataFrame
+    """Trials with their `cell` and their unit's `label`, in which `query` is a place in `asked`."""
+    asked: Questionnaire
+    obstacles: dict[str, str | None]
+    """For each cognitive model, why it cannot be fitted."""
+
+
+class Trials:
+    """A study's judgments and its people, in the columns that the analysis works on.
+
+    The user's factors go by `_NAME` here, so that no name of theirs meets one of ours.
+    """
+
+    def __init__(self, judgments: pl.DataFrame, context: Context[RatingOptions]) -> None:
+        self.options, self.seed, book = context.options, context.seed, context.codebook
+        self.preset = preset = self.options.preset
+        judgments = with_people(judgments, context)
+        named = context.cell(
+            *preset.keys, *(name for name in self.options.factors if name not in self.options.sampled)
+        )
+        self.names = {
+            name if name in preset.keys else f"_{name}": name
+            for name in named
+            if name in preset.keys or name in judgments.columns
+        }
+        """Each key's own name, by its name here."""
+        self.keys = list(self.names)
+        self.added = [key for key, name in self.names.items() if name in (*book.added, *self.options.factors)]
+
+        def column(name: str, kind: Any = pl.String) -> pl.Expr:
+            return (pl.col(name) if name in judgments.columns else pl.lit(None)).cast(kind).alias(name)
+
+        frame = judgments.select(
+            *(pl.col(name).alias(key) for key, name in self.names.items() if key != name),
+            *(column(name, pl.Float64 if name == "temperature" else pl.String) for name in preset.keys),
+            *(column(name, kind) for name, kind in _OPTIONAL.items() if name not in preset.keys),
+            *map(column, ("domain", "polarity", "participant")),
+            column("repeat", pl.Int64),
+            task=column(preset.task),
+            query=preset.query,
+            value=pl.when(ANSWERED).then(pl.col("judgment") / 100),
+            replied=REPLIED,
+            garbled=pl.col("status").is_in(["unparsed", "truncated"]),
+            summary=False,
+        )
+        if preset.summary and not frame.select((IS_HUMAN & _VALUE.is_not_null()).any()).item():
+            summary = preset.summary().filter(pl.col("graph").is_in(frame["graph"].unique().implode()))
+            frame = pl.concat([frame, as_trials(summary)], how="diagonal_relaxed")
+        frame = frame.with_columns(weight=pl.coalesce("^weight$", 1.0), scatter=pl.coalesce("^scatter$", 0.0))
+        self.people = People(frame, self.keys, self.added)
+        self.frame = frame.with_columns(
+            self.people.references(frame, leave_out=not self.options.as_published)
+        )
+        self.questionnaire = cache(self._questionnaire)
+        self._obstacles = cache(self._find_obstacles)
+
+    def cells(self, *level: str) -> pl.DataFrame:
+        """The cells, split further by any `level`, for which trials without one are left out."""
+        if level and not self.frame[level[0]].count():
+            return pl.DataFrame()
+        seeded_by = dict.fromkeys([*self.preset.keys, *self.added, *level])
+        found = cells.numbered(self.frame, [*self.keys, *level], list(seeded_by), self.seed)
+        return found.drop_nulls(level) if level else found
+
+    def chunks(
+        self, table: pl.DataFrame, *, by_row: bool = False
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Some cells with their counts, and the labelled answers of those that get a score."""
+        variant = pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True).replace("", None)
+        for some, trials in cells.chunks(table, self.frame.drop(self.keys)):
+            trials = trials.with_columns(
+                variant=variant, known=pl.col("query").is_not_null(), query=pl.coalesce("query", "task")
+            )
+            answers = trials.drop_nulls("value")
+            some = (
+                some.join(_counts(trials), "cell", maintain_order="left")
+                .join(cells.survey(answers, by_row=by_row), "cell", "left", maintain_order="left")
+                .with_columns(pl.col("n_answered", "n_prompts").fill_null(0))
+            )
+            read = pl.col("n_answered") / (pl.col("n_answered") + pl.col("n_garbled"))
+            some = some.with_columns(
+                scored=(pl.col("n_answered") > 0) & ((read >= LEAST_READ) | self.options.as_published)
+            )
+            yield some, cells.labelled(answers.join(some.filter("scored"), "cell", "semi"), some)
+
+    def batches(self, table: pl.DataFrame, *, by_row: bool = False) -> Iterator[Batch]:
+        for some, answers in self.chunks(table, by_row=by_row):
+            kinds = defaultdict(list)
+            traits = "cell", "graph", pl.coalesce("^numbers$", None), "summary", "n_tasks", "queries_known"
+            for cell, graph, numbers, summary, *allowing in some.select(traits).iter_rows():
+                kinds[graph, numbers, summary, self._obstacles(graph, numbers, *allowing)].append(cell)
+            for (graph, numbers, _, obstacles), members in kinds.items():
+                asked, chosen = self.questionnaire(graph, numbers), pl.col("cell").is_in(members)
+                places = asked.first_queries | {name: place for place, name in enumerate(asked.tasks)}
+                place = pl.col("query").replace_strict(places, return_dtype=pl.UInt32)
+                yield Batch(
+                    some.filter(chosen), answers.filter(chosen).with_columns(place), asked, dict(obstacles)
+                )
+
+    def renamed(self, frame: pl.DataFrame, taken: Collection[str] = ()) -> pl.DataFrame:
+        """Gives the factors their names back. One with the name of a result becomes `factor_NAME`."""
+        factors = {key: name for key, name in self.names.items() if key != name and key in frame.columns}
+        return frame.rename(
+            {
+                key: f"factor_{name}" if name in (*frame.columns, *taken) else name
+                for key, name in factors.items()
+            }
+        )
+
+    def _questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
+        rows = self.frame.select("graph", "numbers", "query").lazy()
+        queries = rows.filter(pl.col("numbers").eq_missing(numbers), graph=graph).select(
+            pl.col("query").unique()
+        )
+        return self.preset.questionnaire(graph, numbers, queries.collect()["query"].to_list())
+
+    def _find_obstacles(
+        self, graph: str, numbers: str | None, n_tasks: int, known: bool
+    ) -> tuple[tuple[str, str | None], ...]:
+        asked = self.questionnaire(graph, numbers)
+        return tuple(
+            (name, asked.obstacle(model, n_tasks, known)) for name, model in self.options.models().items()
+        )
+
+
+def _counts(trials: pl.DataFrame) -> pl.DataFrame:
+    answered, weight = _VALUE.is_not_null(), pl.col("weight")
+    return trials.group_by("cell").agg(
+        n_asked=weight.sum().cast(pl.Int64),
+        n_replies=(weight * pl.col("replied").fill_null(True)).sum(),
+        n_garbled=pl.sum("garbled"),
+        n_tasks=pl.col("task").filter(answered).n_unique().cast(pl.Int64),
+        summary=pl.col("summary").any(),
+        queries_known=(pl.col("known") | ~answered).all(),
+        has_reference=(pl.col("reference").is_not_null() & answered).any(),
+        story=LONE_STORY,
+    )
