@@ -115,7 +115,7 @@ def test_people_on_a_fork_violate_the_markov_condition(published, tmp_path):
         table, out=tmp_path, quiet=True, story=FORK, cognitive_models=models, resamples=200, levels="pooled"
     )
     profile = results.frames["profiles"].filter("selected")
-    table = profile.select("query", (100 * pl.col("truth", "observed")).round(1))
+    table = profile.select("query", (pl.col("truth", "observed") * 100).round(1))
     assert {query: (truth, mean) for query, truth, mean in table.rows()} == {
         "P(Xi | Y=1, Xj=1)": (80, 74.1), "P(Xi | Y=1)": (80, 71.4), "P(Xi | Y=1, Xj=0)": (80, 66.7),
         "P(Y | Xi=1, Xj=1)": (94.1, 72.5), "P(Y | Xi=1)": (80, 62.1), "P(Y | Xi=1, Xj=0)": (50, 51.6),
