@@ -143,3 +143,23 @@ def test_a_long_loop_does_not_hide_the_final_answer_or_hang(piece):
 
 def test_an_answer_is_read_after_any_length_of_reasoning():
     assert judgment(Rating(), "One cause gives 40. " * 5000 + "\nAnswer: 75") == 75
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "values"),
+    [
+        (YesNo(), "Yes, sometimes; other times not.", None),
+        (YesNo(), "Yes, provided that B is on.", None),
+        (YesNo(), "No, except through B.", None),
+        (YesNo(), "Yes, there is no causal link.", None),
+        (YesNo(), "Yes, I'm sure.", None),
+        (YesNo(), "No, I am not certain.", None),
+        (YesNo(), "Yes, you're right.", None),
+        (YesNo(), "Yes, I am quite sure. The answer is no.", (False,)),
+        (YesNo(), "Yes. I am sure: no.", (False,)),
+        (Rating(), "There is a 30% chance that it won't happen.", None),
+        (Rating(), "There is a 30% chance given that B is not present.", (30,)),
+    ],
+)
+def test_a_conditional_answer_or_one_to_another_question_is_not_read(reader, text, values):
+    assert reader.read(text, {}) == values

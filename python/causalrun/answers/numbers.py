@@ -62,6 +62,9 @@ _OTHER_QUANTITY = re.compile(
     rf"{rule.WORD}(?:absen|confidence|complement|opposite|difference|highest|lowest|m..imum|status|retry"
     r"|(?:priori?|baseline)(?: the)? (?:likelihood|chance))"
 )
+_COMPLEMENT = re.compile(
+    r" (?:chance|likel\w+|probability)(?: (?!given|if|when|since|because)\S+){0,6}?(?: not|n't)\b"
+)
 
 
 class Number(AnswerType):
@@ -215,7 +218,8 @@ class Rating(Number):
         about = (before if "confidence" in before else before.rpartition(",")[2]) + after * (
             not re.match(rule.CLAUSE_END, after)
         )
-        if rule.EMBEDDED < plainness < rule.FINAL and _OTHER_QUANTITY.search(f" {about}"):
+        is_other = _OTHER_QUANTITY.search(f" {about}") or _COMPLEMENT.match(after)
+        if rule.EMBEDDED < plainness < rule.FINAL and is_other:
             return rule.DOUBTED
         if (
             value == 1

@@ -17,11 +17,21 @@ _FOLLOWS = re.compile(
     r"(?!,? (?:i (?:can|will|understand|see)|i'll|let)\b)"  # "Yes, I can help" is only polite.
     rf"(?:{rule.CLAUSE_END}|:| (?!(?:if|when|or|and|is|seems|fits|would|for|to|answer|means|only)\b)[a-z]+ )"
 )
+_CONDITIONAL = re.compile(
+    r"\b(?:sometimes|partly|partially|in theory|except|provided|(?:as|so) long as|only (?:when|if|in|for))\b"
+)
+_OF_ITSELF = re.compile(
+    r"[,.!]? (?:i(?:'m| am)(?: (?:not|quite|very|\w+ly))? (?:sure|certain|confident|positive)|i am\.|i stand"
+    r"|you(?:'re| are) (?:\w+ly )?(?:right|correct)|my (?:\w+ )?answer (?:is (?:correct|right)|stands))"
+)
+"""In a conversation, such a yes or no answers "Are you sure?", and not the question."""
 _SO = r"(?:so(?! on)|therefore|thus|hence)\b"
 _OPPOSED = {
     True: re.compile(
         rf"{rule.WORD}(?:(?:it|they|there|[a-z]) (?:do|does|is|will)(?: not|n't)(?![ \w])|no (?:causal )?path"
-        rf"|(?:not|t|cannot) cause|{_SO}[^.\n]{{0,80}}(?:not|n't|never)\b|that(?:'s| is) (?:false|not true))"
+        rf"|(?:not|t|cannot) cause|{_SO}[^.\n]{{0,80}}(?:not|n't|never)\b|that(?:'s| is) (?:false|not true)"
+        r"|(?<=^, )(?:it(?:'s| is) (?:false|not true)"
+        r"|there(?:'s| is| are) no (?:\w+ )?(?:link|effect|relation)))"
     ),
     False: re.compile(
         rf"{rule.WORD}(?:(?<!think )(?:it|they) (?:(?:do|does) (?!not)|(?:do|does|is|will)(?![ \w']))"
@@ -81,6 +91,10 @@ class YesNo(Options):
 
 
 def _weigh(match: re.Match[str], before: str, after: str) -> rule.Weight | None:
+    if not before and _OF_ITSELF.match(match.string, match.end()):
+        return None
+    if _CONDITIONAL.search(after, 0, 40):
+        return rule.DOUBTED
     weight = rule.weight(match[0] in ("yes", "true"), before, after, ends_clause=_FOLLOWS.match(after))
     # True and false are everyday words, so they count only where they are offered as the answer.
     offered = weight[1] >= rule.STATED
