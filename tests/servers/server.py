@@ -98,9 +98,9 @@ async def _answer(call):
 class Server:
     """`script` is an async function from a Call to any aiohttp response, and can be replaced at any time."""
 
-    def __init__(self, script=_answer):
+    def __init__(self, script=_answer, *, tls=None):
         self.script = script
-        self.calls = []
+        self.calls, self._tls = [], tls
         self.app = web.Application(client_max_size=1 << 30)
         for api, route in {
             "chat": "/{prefix:.*}chat/completions",
@@ -146,8 +146,8 @@ class Server:
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
         runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.05)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, backlog=2048).start()
-        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+        await web.TCPSite(runner, "127.0.0.1", 0, backlog=2048, ssl_context=self._tls).start()
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
         ready.set()
         await self._closing.wait()
         await runner.cleanup()

@@ -71,6 +71,16 @@ def test_an_item_that_is_rejected_again_between_successes_has_failed(runs, serve
     assert len(server.calls) <= ITEMS + 4
 
 
+def test_a_prompt_that_a_firewall_bars_does_not_block_the_run(runs, server):
+    bad = prompts(runs.configure(server.agent()))[100]
+
+    async def script(call):
+        return web.Response(status=403, text="<h1>Forbidden</h1>") if call.prompt == bad else call.reply()
+
+    server.script = script
+    assert statuses(runs.batch()) == {"answered": ITEMS - 1, "failed": 1}
+
+
 def test_an_item_that_always_gets_an_empty_reply_ends_and_its_bills_count(runs, server):
     bad = prompts(runs.configure(server.agent("anthropic", attempts=2, price={"input": 1, "output": 1})))[50]
 

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import aiohttp
 import orjson
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from causalrun.providers.base import Action, Failure, Json, OnLimits
 from causalrun.providers.batches import REQUEST_SECONDS
 from causalrun.providers.http.deadlines import Deadlines
+from causalrun.providers.http.prepared import MAX_HEADER_BYTES, PreparedPost, Response
 
 if TYPE_CHECKING:
     from causalrun.providers.http.remote import Remote
@@ -23,11 +25,10 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 10_000_000
 MAX_STREAM_BYTES = 400_000_000
 """A stream wraps each token in a few hundred bytes, or a few thousand with its probabilities."""
-MAX_HEADER_BYTES = 256_000
 CONNECT_SECONDS = 30
 
 _FOR_JOBS = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS, sock_read=180)
-_BROKEN = (aiohttp.ClientError, OSError)
+_BROKEN = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
 class Connection:
@@ -46,6 +47,7 @@ class Connection:
             max_field_size=MAX_HEADER_BYTES,
         )
         self._deadlines = Deadlines(timeout, str(URL(provider.root).origin()))
+        self._posts: dict[URL, PreparedPost] = {}
         self._responses = 0
         self.streamed = False
         """Whether any response has come as a stream."""
@@ -59,8 +61,10 @@ class Connection:
         deadlines = self._deadlines
         try:
             with deadlines as times:
-                data = orjson.dumps(body)
-                async with self._session.post(url, data=data, allow_redirects=False) as response:
+                if not (post := self._posts.get(url)):
+                    post = self._posts[url] = PreparedPost(self._session, url, self._provider.proxy)
+                response = await post.send(orjson.dumps(body))
+                try:
                     # Limits seldom change, so later responses are only sampled.
                     self._responses += 1
                     ok = response.status == 200
@@ -80,6 +84,8 @@ class Connection:
                         chunks.append(chunk)
                         if (size := size + len(chunk)) > MAX_REPLY_BYTES:
                             raise _too_large(MAX_REPLY_BYTES)
+                finally:
+                    response.connection.release()
         except _BROKEN as error:
             raise self._explain(error, self._provider.agent.timeout) from None
         return parse_json(b"".join(chunks))
@@ -154,7 +160,7 @@ class Connection:
         except _BROKEN as error:
             raise self._explain(error, REQUEST_SECONDS) from None
 
-    async def _refusal(self, response: aiohttp.ClientResponse) -> Failure:
+    async def _refusal(self, response: aiohttp.ClientResponse | Response) -> Failure:
         body = b""
         while len(body) < MAX_HEADER_BYTES and not response.content.at_eof():
             body += await response.content.readany()
@@ -179,11 +185,11 @@ class Connection:
         return Failure(Action.RETRY, f"the connection broke, and the call may have been billed: {detail}")
 
 
-def _is_stream(response: aiohttp.ClientResponse, start: bytes) -> bool:
+def _is_stream(response: Response, start: bytes) -> bool:
     """Whether these are server-sent events, which a gateway may label as anything."""
-    return response.content_type == "text/event-stream" or start.lstrip().startswith(
-        (b"data:", b"event:", b":")
-    )
+    return "text/event-stream" in response.headers.get(
+        "content-type", ""
+    ).lower() or start.lstrip().startswith((b"data:", b"event:", b":"))
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:

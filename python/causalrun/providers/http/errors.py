@@ -37,7 +37,6 @@ GAVE_UP = {408, 499, 502, 504, 524}
 _BY_STATUS = {
     401: BAD_KEY,
     402: NO_MONEY,
-    403: BAD_KEY,
     404: NOT_FOUND,
     405: NOT_FOUND,
     407: Verdict(Action.STOP, "Check the password in HTTP_PROXY or ALL_PROXY."),
@@ -84,6 +83,7 @@ _TOO_LONG = re.compile(
     r"|string_above_max_length|invalid_prompt",
     re.I,
 )
+_ACCESS = re.compile(r"(\b|_)key\b|account|permission|authenticat|authoriz", re.I)
 _CAP_TOO_HIGH = re.compile(r"max_\w*tokens\W* is too large", re.I)
 _MAX_SEARCHED = 20_000
 
@@ -138,6 +138,9 @@ class Error(NamedTuple):
         words = f"{self.codes} {self.message[:_MAX_SEARCHED]}"
         if self.status in _BY_STATUS:
             verdict = _BY_STATUS[self.status]
+        elif self.status == 403:
+            # A firewall may bar one prompt, which would otherwise stop every run at the same place.
+            verdict = BAD_KEY if _ACCESS.search(words) else BAD_KEY._replace(action=Action.REJECTED)
         elif 300 <= self.status < 400:
             verdict = REDIRECTED
         elif not 400 <= self.status < 500:

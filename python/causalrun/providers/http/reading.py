@@ -110,8 +110,8 @@ class Reading(Provider):
         message = f"HTTP {status}: {self.quoted(error.message)}"
         if verdict.blocked:
             return Blocked(message, status, self.quoted(verdict.blocked))
-        if verdict == errors.BAD_KEY and not self.key:
-            verdict = errors.NO_KEY
+        if verdict.remedy == errors.BAD_KEY.remedy and not self.key:
+            verdict = verdict._replace(remedy=errors.NO_KEY.remedy)
         cost = None if status in errors.GAVE_UP else 0
         return Failure(
             verdict.action, message, remedy=verdict.remedy, wait=error.wait, status=status, cost=cost
