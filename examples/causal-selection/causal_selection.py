@@ -152,7 +152,7 @@ def tables(judgments, context):
 
 
 def report(frames, judgments, context):
-    metrics = frames["metrics"]
+    metrics = frames["metrics"].drop("simulated")
     findings = []
     for (agent,), rows in metrics.drop_nulls().group_by("agent", maintain_order=True):
         best = max(MODELS, key=lambda name: rows[name].mean())
