@@ -60,6 +60,10 @@ class StoryDesign(Design):
     def variants(self, story: Story) -> list[str]:
         return [polarity for polarity in story.variants if not self.polarities or polarity in self.polarities]
 
+    def versions(self) -> tuple[str, ...]:
+        """The facts that tell versions of one story apart, of which a person in a survey sees only one."""
+        return ("polarity",) if any(len(self.variants(story)) > 1 for story in self.told) else ()
+
     def items(self, seed: int) -> Iterator[Item]:
         conditions = self.conditions
         for content, story in product(conditions.content, self.told):
