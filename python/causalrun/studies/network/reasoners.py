@@ -7,9 +7,12 @@ from typing import Self
 
 from pydantic import model_validator
 
+from causalrun.core.codebook import Codebook
+from causalrun.core.errors import InputError
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability
 from causalrun.design.stories.reasoners import ChainLength, Rater, uncertain
+from causalrun.fitting.circuit import MOST_SAMPLED
 from causalrun.networks import FREE, Network
 
 
@@ -29,6 +32,15 @@ class Believer(Rater):
     def believe(self, item: Item, random: Random) -> float:
         facts = item.facts
         return _belief(self, facts["graph"], facts["query"], facts["numbers"] if self.use_numbers else None)
+
+    def check(self, codebook: Codebook) -> None:
+        """Raises InputError for a network that is too large for the mutation sampler."""
+        for name, story in codebook.details["stories"].items() if self.chain_length else ():
+            if (size := len(Network(story["network"]).variables)) > MOST_SAMPLED:
+                raise InputError(
+                    f'the mutation sampler takes at most {MOST_SAMPLED} variables, and story "{name}" has '
+                    f"{size}. Use another simulated agent, or a smaller story."
+                )
 
     @model_validator(mode="after")
     def _one_whole(self) -> Self:
