@@ -26,7 +26,7 @@ def flat(held):
 @given(*[st.integers(1, 4)] * 3, st.integers(1, 25), st.integers(4, 70), st.integers(0, 9))
 def test_lists_share_out_the_items_within_the_limit(groups, levels, stories, size, limit, seed):
     questions = crossed(groups, levels, stories, size)
-    lists = deal(questions, ["g"], ["w"], limit, seed)
+    lists = deal(questions, ["g"], ["w"] * (levels > 1), limit, seed)
     assert Counter(one.id for held in lists for one in flat(held)) == Counter(one.id for one in questions)
     for held in lists:
         facts = [one.facts for one in flat(held)]
@@ -43,6 +43,12 @@ def test_stories_stay_whole_and_rotate_through_the_levels():
     for held in lists:
         assert [len(part) for part in held.parts] == [10] * 3
         assert all({part[0].facts[name] for part in held.parts} == {0, 1, 2} for name in "ws")
+
+
+def test_every_list_has_some_of_a_smaller_level():
+    questions = [one for one in crossed(1, 2, 1, 20) if one.facts["w"] or one.facts["q"] < 10]
+    lists = deal(questions, [], ["w"], 8, 0)
+    assert [Counter(one.facts["w"] for one in flat(held)) for held in lists] == [{0: 2, 1: 4}] * 5
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5])

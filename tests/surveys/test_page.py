@@ -81,7 +81,7 @@ def reach(page, position):
 
 
 def test_twelve_people_beside_a_model(host, tmp_path):
-    queries = ["P(beams | roof)", "P(beams | not roof)", "P(roof | woodworm)", "P(roof | do(woodworm))"]
+    queries = ["P(beams | roof)", "P(beams | roof=0)", "P(roof | woodworm)", "P(roof | do(woodworm))"]
     config = {
         "study": "network",
         "stories": "mediator",
@@ -111,7 +111,9 @@ def test_twelve_people_beside_a_model(host, tmp_path):
                 value = 70 if person == 8 else 7
             else:
                 item = items.filter(survey_story=story, survey_question=question).row(0, named=True)
-                value = min(round(item["truth"]), 70) + person + 15 * (item["world"] == "wet")
+                value = (
+                    (70, 20, 60, 40)[queries.index(item["query"])] + person + 15 * (item["world"] == "wet")
+                )
                 given.append((f"prolific{person}", item["item"], value))
             page.get_by_role("slider").evaluate("(s, v) => { s.value = v; s.oninput() }", value)
             if killed := (person, position) == (6, 5):

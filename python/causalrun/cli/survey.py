@@ -31,6 +31,7 @@ def command(config: Path, out: Path | None, serve: bool, **address: Any) -> None
     import asyncio
 
     from causalrun.surveys import survey
+    from causalrun.surveys.folder import PAYMENTS
 
     made = survey(config, out=out)
     sizes = sorted(map(len, made.design.lists.values()))
@@ -51,7 +52,7 @@ def command(config: Path, out: Path | None, serve: bool, **address: Any) -> None
         click.echo(
             f"Began: {len(people):,}. Finished: {people['finished'].sum():,}. "
             f"Failed a check: {(people['failed_checks'] > 0).sum():,}. "
-            f"For payment, see {made.folder / 'private' / 'participants.csv'}."
+            f"For payment, see {made.folder / PAYMENTS}."
         )
 
 

@@ -36,6 +36,7 @@ class Check(Settings):
     options: Annotated[Several[Word], Field(min_length=2, max_length=26)] | None = None
     """Buttons, in place of the way in which the study's own questions are answered."""
     tolerance: Annotated[Number, Field(ge=0)] = 0
+    """How far a slider may be from the answer."""
 
 
 class SurveySettings(Settings):

@@ -47,9 +47,9 @@ def design_of(plan: Plan) -> SurveyDesign:
     ]:
         raise InputError(*problems)
     questions = worded(plan, settings)
-    for key, name in (*(("within", name) for name in within), *(("between", name) for name in between)):
+    for name in between:
         if len({question.facts.get(name) for question in questions}) < 2:
-            raise InputError(f"survey.{key}: people get only one level of {name}. Remove it.")
+            raise InputError(f"survey.between: people get only one level of {name}. Remove it.")
     if plan.run.follow_up:
         log.warning("People get the first question of each conversation, and no `follow_up`.")
     apart = (*between, *plan.codebook.levels, *plan.design.versions())
@@ -66,8 +66,8 @@ def _check(plan: Plan, index: int, check: Check, like: Question) -> Question:
         control = Control("buttons", {option: option for option in check.options})
     elif (own := control_of(plan.reader, like.facts, check.question)).ends != ("", ""):
         control = own
-    if check.tolerance and control.kind not in ("slider", "number"):
-        raise InputError(f"{place}.tolerance: it is for a slider or a number. Remove it.")
+    if check.tolerance and control.kind != "slider":
+        raise InputError(f"{place}.tolerance: it is for a slider. Remove it.")
     labels = {label.casefold(): label for label in control.buttons}
     try:
         right = [

@@ -1,7 +1,5 @@
 """A survey's folder: the questions, the files for Qualtrics, the answers, and apart from them the ids."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from collections.abc import AsyncIterator
@@ -11,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
@@ -78,7 +76,7 @@ class Survey:
                 await runner.cleanup()
                 await asyncio.to_thread(self.participants)
 
-    def _held(self, problem: str) -> Any:
+    def _held(self, problem: str) -> AcquireReturnProxy:
         try:
             return self._lock.acquire()
         except Timeout:

@@ -45,6 +45,12 @@ def deal(
                 f"survey.questions: {limit} cannot cover the {len(cells):,} combinations of `within`. "
                 "Raise it, or list fewer there."
             )
+        for name in within:
+            if len({cell[0].facts.get(name) for cell in cells}) < 2:
+                raise InputError(
+                    f"survey.within: some people would get only one level of {name}. "
+                    "Remove it, or what holds it fixed under `between` or `only`."
+                )
         hands = [members] if len(members) <= limit else _rotated(cells, limit // len(cells), seed)
         lists += [QuestionList(group, _split(hand, _story)) for hand in hands if hand]
     return lists
@@ -55,14 +61,14 @@ def _rotated(cells: list[list[Question]], quota: int, seed: int) -> list[list[Qu
     cut = [_pieces(cell, quota, Random(seed)) for cell in cells]
     together = quota // max(len(piece) for pieces in cut for piece in pieces)
     count = ceil(max(map(len, cut)) / together)
-    return [
-        [
-            question
-            for cell, pieces in enumerate(cut)
-            for question in chain(*pieces[(hand + cell * count // len(cut)) % count :: count])
-        ]
-        for hand in range(count)
-    ]
+    hands: list[list[Question]] = [[] for _ in range(count)]
+    for cell, pieces in enumerate(cut):
+        if len(pieces) < count:  # A smaller cell is cut finer, so that every list has some of it.
+            flat = list(chain(*pieces))
+            pieces = [flat[at * len(flat) // count : (at + 1) * len(flat) // count] for at in range(count)]
+        for at, piece in enumerate(pieces):
+            hands[(at + cell * count // len(cut)) % count] += piece
+    return hands
 
 
 def _pieces(cell: list[Question], quota: int, random: Random) -> list[list[Question]]:
