@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from causalrun.run.compare import compare
     from causalrun.run.results import Results
     from causalrun.studies.base import Study
+    from causalrun.surveys import survey
 
     __version__: str
 
@@ -53,6 +54,7 @@ __all__ = [
     "prompts",
     "register",
     "status",
+    "survey",
 ]
 
 # Imported on first use, so that `causalrun --help` loads no numerical library. The rest are in `api`.
@@ -70,6 +72,7 @@ _HOMES = {
     "Study": "studies.base",
     "compare": "run.compare",
     "register": "core.plugins",
+    "survey": "surveys",
 }
 
 

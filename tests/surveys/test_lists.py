@@ -61,6 +61,15 @@ def test_each_story_comes_in_each_place_and_after_each_other_equally_often(count
     assert list(successions.values()) == [2] * count * (count - 1)
 
 
+@pytest.mark.parametrize(
+    ("study", "version"),
+    [("collider", "polarity"), ("strength", "condition"), ("discovery", "wording"), ("switching", "links")],
+)
+def test_nobody_gets_two_versions_of_a_question(study, version, tmp_path):
+    items = made(tmp_path, {"study": study}, questions=1000).items
+    assert items[version].n_unique() > 1 == items.group_by("survey_list").n_unique()[version].max()
+
+
 def test_factors_are_between_unless_listed_and_the_seed_decides(tmp_path):
     config = {"study": "chains", "lengths": 4, "factors": {"who": ["Al", "Bo"]}, "system": "You are {who}."}
 

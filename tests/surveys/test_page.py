@@ -81,7 +81,7 @@ def reach(page, position):
 
 
 def test_twelve_people_beside_a_model(host, tmp_path):
-    queries = ["P(beams | roof)", "P(beams | roof=0)", "P(roof | woodworm)", "P(roof | do(woodworm))"]
+    queries = ["P(beams | roof=1)", "P(beams | roof=0)", "P(roof | woodworm=1)", "P(roof | do(woodworm=1))"]
     config = {
         "study": "network",
         "stories": "mediator",

@@ -31,7 +31,7 @@ def survey(
     Examples
     --------
     >>> import causalrun
-    >>> config = {"study": "strength", "survey": {"consent": "Our consent form.", "between": "condition"}}
+    >>> config = {"study": "strength", "survey": {"consent": "Our consent form."}}
     >>> causalrun.survey(config, out="surveys/strength").items["survey_list"].to_list()
     [1, 1, 1, 2, 2, 2, 3, 3, 3]
     """

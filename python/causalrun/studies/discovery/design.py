@@ -56,6 +56,9 @@ class Design(base.Design):
             for graph in self.graphs
         )
 
+    def versions(self) -> tuple[str, ...]:
+        return ("wording",)
+
     def items(self, seed: int) -> Iterator[Item]:
         for graph in self.graphs:
             yield from self._ask(graph, list(permutations(graph.names, 2)))

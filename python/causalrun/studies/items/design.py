@@ -47,6 +47,9 @@ class Design(base.Design):
     rotate: bool = False
     """Whether to ask each choice with every option in first place once."""
 
+    def versions(self) -> tuple[str, ...]:
+        return ("rotation",) if self.rotate else ()
+
     def items(self, seed: int) -> Iterator[Item]:
         return self._rows().items()
 

@@ -92,6 +92,9 @@ class Design(base.Design):
             raise ValueError("conditions has nothing to compare. List chain and at least one other.")
         return self
 
+    def versions(self) -> tuple[str, ...]:
+        return ("condition",)
+
     def items(self, seed: int) -> Iterator[Item]:
         closing = self.closing("Reply with one whole number and nothing else.")
         for scenario in self.scenarios:

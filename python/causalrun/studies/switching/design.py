@@ -46,6 +46,9 @@ class Design(base.Design):
             raise ValueError(f"found {instances}. Give a multiple of 4, so that the answers are balanced.")
         return instances
 
+    def versions(self) -> tuple[str, ...]:
+        return ("links",)
+
     def items(self, seed: int) -> Iterator[Item]:
         from causalrun.studies.switching import wording
 
