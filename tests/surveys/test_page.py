@@ -11,7 +11,6 @@ import polars as pl
 import pytest
 import yaml
 
-import causalrun
 from tests.surveys.configs import CONSENT, MARKUP, marked_up, table
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -135,7 +134,6 @@ def test_twelve_people_beside_a_model(host, tmp_path):
         (ids[row["participant"]], row["item"], row["judgment"]) for row in host.answers() if row["item"]
     ]
     assert stored == given and len(given) == 12 * 8
-    # ANALYSIS
 
 
 def test_by_keyboard_alone_with_no_preset_answer(host, tmp_path):

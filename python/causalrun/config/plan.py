@@ -99,7 +99,7 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_p
         seed, turns = (run.seed, 1 + len(run.follow_up)) if run else (0, 1)
         codebook = problems.attempt(lambda: crossing.codebook(design, seed, turns), at=())
     if options and not for_people:
-        problems.attempt(lambda: options.check())
+        problems.attempt(lambda: options.check(codebook=codebook))
     if study and codebook and options:
         reader = problems.attempt(lambda: study.reader(codebook, options), at=())
 
