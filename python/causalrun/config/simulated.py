@@ -24,7 +24,13 @@ def reasoner_of(
     def checked(parameters: Any, *steps: str) -> Reasoner:
         if not isinstance(parameters, dict):
             raise refusal("should be a block of parameters, as in `{noise: 0.1}`.", *steps)
-        return check(type(preset), usual | parameters, source, (*place, *steps))
+        reasoner = check(type(preset), usual | parameters, source, (*place, *steps))
+        try:
+            if codebook:
+                reasoner.check(codebook)
+        except InputError as error:
+            raise refusal(str(error)) from None
+        return reasoner
 
     if not study.reasoners:
         raise refusal(f"the {study.name} study has no simulated agents. Name a real provider.", "provider")

@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import SerializeAsAny
 
 from causalrun.answers.base import AnswerType
+from causalrun.core.codebook import Codebook
 from causalrun.core.items import Item
 from causalrun.core.settings import Probability, Settings
 
@@ -34,6 +35,9 @@ class Reasoner(Settings, ABC):
     def using(self, reader: AnswerType) -> Self:
         vars(self)["reader"] = reader
         return self
+
+    def check(self, codebook: Codebook) -> None:
+        """Raises InputError, before anything is sent, if it cannot answer this design."""
 
     @abstractmethod
     def answer(self, item: Item, random: Random, temperature: float | None) -> str:

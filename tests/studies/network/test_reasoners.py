@@ -57,3 +57,9 @@ def test_a_known_effect_of_a_factor(tmp_path):
     }
     judgments = causalrun.batch(config, out=tmp_path, analysis=False, quiet=True).judgments
     assert dict(judgments["world", "judgment"].rows()) == {"closed": 20, "open": 50}
+
+
+def test_a_network_too_large_for_the_sampler_is_refused_at_once():
+    agents = [{"provider": "simulated", "model": "biased"}]
+    with pytest.raises(causalrun.InputError, match=r"agents\[0\]: the mutation sampler takes at most 8"):
+        causalrun.prompts({"study": "network", "stories": " -> ".join("ABCDEFGHI"), "agents": agents})
