@@ -67,7 +67,14 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return (folder / path.expanduser()).resolve()
 
 
-def listed(value: object) -> object:
+def as_text(value: object) -> object:
+    """YAML reads `0`, `true` and an empty value as other things than text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value) if isinstance(value, int | float) else value
+
+
+def listed(value: object) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from causalrun.core.errors import InputError, suggest
 from causalrun.core.labels import printable
+from causalrun.core.settings import as_text
 from causalrun.design.templates import MAX_TEXT, PLACEHOLDER, fill
 
 MAX_FACTORS = 20
@@ -34,13 +35,6 @@ COMMON_COLUMNS = {
 }
 """The columns that the judgments of any study can have."""
 _RESULT_COLUMNS = {"cell", "measure", "unit", "value", "factor", "baseline", "difference", "p", "note"}
-
-
-def as_text(value: object) -> object:
-    """YAML reads `0`, `true` and an empty value as other things than text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else str(value) if isinstance(value, int | float) else value
 
 
 def _named_levels(levels: object) -> object:

@@ -10,9 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from causalrun.answers.base import AnswerType
 from causalrun.core import plugins
 from causalrun.core.items import Item
-from causalrun.core.settings import Location, Several
+from causalrun.core.settings import Location, Several, as_text
 from causalrun.design import base
-from causalrun.design.factors import as_text
 
 if TYPE_CHECKING:
     from causalrun.studies.items.rows import Rows
