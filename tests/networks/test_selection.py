@@ -13,11 +13,11 @@ COUNTS = {"see": 20, "do": 10, "imagine": 10}
 
 
 def test_the_choice_is_seeded_and_grows_without_changing():
-    chosen = choose_queries(NET, COUNTS, 0, {})
+    chosen = choose_queries(NET, COUNTS, 0)
     assert Counter(query.rung for query in set(chosen)) == COUNTS
     assert all(NET.query(str(query)) == query for query in chosen)
-    assert chosen != choose_queries(NET, COUNTS, 1, {})
-    assert set(chosen) < set(choose_queries(NET, {"see": 30, "do": 15, "imagine": 12}, 0, {}))
+    assert chosen != choose_queries(NET, COUNTS, 1)
+    assert set(chosen) < set(choose_queries(NET, {"see": 30, "do": 15, "imagine": 12}, 0))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -25,12 +25,12 @@ def test_as_many_queries_as_parameters_identify_them(seed):
     drawn = random_network(Random(seed))
     net = Network(drawn.links, variables=drawn.variables)
     for model in ("noisy-or", FREE):
-        chosen = choose_queries(net, {"see": len(net.parameters(model))}, seed, {})
+        chosen = choose_queries(net, {"see": len(net.parameters(model))}, seed)
         assert net.unidentified(chosen, model) == []
 
 
 def test_the_rungs_differ_and_the_biases_can_be_seen():
-    chosen = choose_queries(NET, COUNTS, 0, {})
+    chosen = choose_queries(NET, COUNTS, 0)
     assert explaining_away_pairs(NET, chosen)
     assert markov_pairs(NET, chosen)
     for query in chosen[20:]:

@@ -19,6 +19,7 @@ from causalrun.networks.query import RUNGS, Query, Rung
 T = TypeVar("T")
 
 _FRAMES = {"see": 50, "do": 50, "imagine": 25}
+"""How many combinations of variables and states the candidates are drawn from, at each length."""
 _AT_ONCE = 60
 _PAIRS = 6
 _CONTROL_EVERY = 5
@@ -28,20 +29,20 @@ _GAPS = (0.1, 0.02)
 
 
 def choose_queries(
-    network: Network, counts: Mapping[Rung, int], seed: int, numbers: Mapping[str, float]
+    network: Network, counts: Mapping[Rung, int], seed: int, *numbers: Mapping[str, float]
 ) -> list[Query]:
     """Up to `counts` queries of each rung: fewer only if the network has no more.
 
     First come those that say most about parameters not yet identified. Then come pairs that show explaining
     away and Markov violations, and the queries whose rival readings give the most distinct answers.
-    `numbers`, values of `noisy-or-free`, serve only to leave out evidence that they make impossible.
+    Evidence is left out if any of `numbers`, which are values of `noisy-or-free`, makes it impossible.
     """
     circuit = network.circuit((), FREE)
     kinds = [role.kind for role in circuit.roles]
     # Unequal values, since equal ones can hide a difference between two queries.
     uneven = Random(0)
     typical = np.array([_TYPICAL[kind] + uneven.uniform(-0.05, 0.05) for kind in kinds])
-    stated = np.array([numbers.get(name, 0.5) for name in circuit.parameters])
+    stated = [[given.get(name, 0.5) for name in circuit.parameters] for given in numbers]
     tied = np.array([[kind == shared for shared in _TYPICAL] for kind in kinds], float)
 
     chosen: list[Query] = []
@@ -49,10 +50,9 @@ def choose_queries(
     for rung in (rung for rung in RUNGS if counts.get(rung)):
         pool = _candidates(network, rung)
         Random(f"{seed} {rung}").shuffle(pool)
-        usual, possible = _readings(network, pool, np.array([typical, stated]))
-        answers = dict(
-            compress(zip(pool, usual.round(6).tolist(), strict=True), np.isfinite(possible.sum(axis=1)))
-        )
+        readings = _readings(network, pool, np.vstack([typical, *stated])).round(6)
+        possible = np.isfinite(readings.sum(axis=(0, 2)))
+        answers = dict(compress(zip(pool, readings[0].tolist(), strict=True), possible))
         pool = list(answers)
         if not pool:
             continue

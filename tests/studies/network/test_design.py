@@ -109,6 +109,13 @@ def test_causes_that_act_only_together(place):
     assert all("only together" in item.prompt and "on their own" not in item.prompt for item in found)
 
 
+def test_chosen_evidence_is_possible_with_and_without_other_causes():
+    story = GARDEN | {"variables": GARDEN["variables"] | {"mould": {"poles": "grey", "base_rate": 1}}}
+    found = items(stories=[story], conditions={"other_causes": ["some", "none"]})
+    assert len(found) > 40
+    assert all(0 <= item.facts["truth"] <= 100 for item in found)
+
+
 def test_any_graph_has_an_abstract_twin():
     graph = "A -> B -> C -> D -> E -> F -> G -> H -> I -> J -> K -> L, A -| L"
     keys = {"conditions": {"content": "abstract", "load": "overloaded"}, "queries": {"do": 2}}

@@ -61,8 +61,11 @@ def queries_for(story: Story, given: Queries | None, seed: int) -> list[Query]:
     if isinstance(given, list):
         return [story.network.query(text) for text in given if not _unknown(text, story)]
     # The same queries serve whether or not other causes exist.
-    certain = tuple(pair for pair in story.numbers(closed=True).items() if pair[1] in (0, 1))
-    chosen = _chosen(story.network, given or _USUAL, seed, certain)
+    certain = (
+        frozenset(pair for pair in story.numbers(closed=closed).items() if pair[1] in (0, 1))
+        for closed in (False, True)
+    )
+    chosen = _chosen(story.network, given or _USUAL, seed, *certain)
     found = Counter(query.rung for query in chosen)
     for rung in RUNGS if given else ():
         if found[rung] < getattr(given, rung):
@@ -98,6 +101,6 @@ def _unknown(text: str, story: Story) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _chosen(
-    network: Network, counts: Counts, seed: int, numbers: tuple[tuple[str, float], ...]
+    network: Network, counts: Counts, seed: int, *numbers: frozenset[tuple[str, float]]
 ) -> list[Query]:
-    return choose_queries(network, {rung: getattr(counts, rung) for rung in RUNGS}, seed, dict(numbers))
+    return choose_queries(network, {rung: getattr(counts, rung) for rung in RUNGS}, seed, *map(dict, numbers))
