@@ -62,7 +62,7 @@ def check(
         better = np.flatnonzero(
             misses[chosen, every] & (losses[rivals, every] < losses[chosen, every] - 1e-9)
         )
-        gains = [_gain(fits[chosen[cell]], fits[rivals[cell]], cell) for cell in better]
+        gains = [_gain(fits[chosen[cell]], fits[rivals[cell]], cell) for cell in better.tolist()]
         winners = better[sign_flips(gains, seed, draws=DRAWS) < level]
         chosen[winners] = rivals[winners]
     testable = (0.5 ** (units - 1.0) < level) | ~misses[chosen, every] | (sizes == sizes[0]).all()
@@ -103,7 +103,7 @@ def _fit(rows: pl.DataFrame, circuit: Circuit, values: Array, huber_delta: float
         sums[start:end] - sums[start:end] @ basis.T @ basis
         for (start, end), basis in zip(pairwise(starts), slopes, strict=True)
     ]
-    loss = np.bincount(cell, weight * pull * (2 * error - pull))
+    loss = np.bincount(cell, weight * pull * (2 * error - pull)).astype(float)
     return _Fit(len(circuit.parameters), predicted * scale, slopes, residuals, loss)
 
 

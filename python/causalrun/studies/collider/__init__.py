@@ -6,7 +6,7 @@ from causalrun.studies.base import Study
 from causalrun.studies.collider.design import Design
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.reasoners import Biased, Distracted, Normative
-from causalrun.studies.network import MEASURES, ratings
+from causalrun.studies.network import MEASURES, rating_analysis
 
 STUDY = Study(
     name="collider",
@@ -14,7 +14,7 @@ STUDY = Study(
     options=Options,
     answer=Rating(confidence=True),
     analyses=[
-        ratings(
+        rating_analysis(
             f"{__name__}.report:build",
             measures=MEASURES,
             question=("domain", "polarity", "task", "queried"),

@@ -28,7 +28,7 @@ RUNG_MEASURES = {
 }
 
 
-def ratings(report: str, **others: Any) -> Analysis:
+def rating_analysis(report: str, **others: Any) -> Analysis:
     """The analysis of ratings, with the function `report` as `module:name`."""
     return Analysis(
         tables=deferred(f"{__name__}.analysis:analyze"),
@@ -47,7 +47,7 @@ STUDY = Study(
     options=Options,
     answer=Rating(confidence=True),
     analyses=[
-        ratings(
+        rating_analysis(
             f"{__name__}.report:build",
             measures=RUNG_MEASURES | MEASURES,
             question=("domain", "polarity", "query"),

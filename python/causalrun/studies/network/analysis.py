@@ -57,7 +57,8 @@ class _Progress:
 def _frames(
     trials: Trials, cells: pl.DataFrame, level: str | None, resamples: int, progress: _Progress
 ) -> Frames:
-    options, parts, parameters = trials.options, defaultdict(list), []
+    options, parts = trials.options, defaultdict(list)
+    parameters: list[str] = []
     for batch in trials.batches(cells, by_row=options.resample == "rows"):
         for name, frame in tabulate(trials, batch, resamples, progress, detailed=not level).items():
             parts[name].append(frame)

@@ -92,6 +92,7 @@ class Estimator:
         people = self._people
         mixtures = self._mixtures
         kinds = {pair.measure: [other.measure == pair.measure for other in pairs] for pair in pairs}
+        each = [f"{PAIR}{index}" for index in range(len(pairs)) if self.trials.preset.any_network]
         # A mean of bounded weights would find confusion in mere noise, so these are left free.
         weights = dict.fromkeys(confusions.names if confusions else (), (-np.inf, np.inf))
 
@@ -99,13 +100,13 @@ class Estimator:
             place = self._places[draws.cell]
             effects = draws.means[:, self._pairs[:, 0]] - draws.means[:, self._pairs[:, 1]]
             found = {name: _mean(effects[:, members]) for name, members in kinds.items()}
-            found |= {f"{PAIR}{index}": effect for index, effect in enumerate(effects.T)}
+            found |= zip(each, effects.T, strict=False)
             found["distance"] = np.sqrt(_mean((draws.means - people[place]) ** 2))
             if mixture := mixtures[place]:
                 return found | dict(zip(weights, mixture.weigh(draws.means, draws.counts).T, strict=True))
             return found | dict.fromkeys(weights, np.array(np.nan))
 
-        effects = dict.fromkeys([*kinds, *(f"{PAIR}{index}" for index in range(len(pairs)))], (-1.0, 1.0))
+        effects = dict.fromkeys([*kinds, *each], (-1.0, 1.0))
         return Design(
             self.circuits, list(self.asked.tasks.values()), effects | weights | {"distance": (0, 1)}, measure
         )
@@ -126,9 +127,10 @@ class Estimator:
         names = self.asked.confusions.names if self.asked.confusions else []
         weights = np.array([one.bounded() if one else [np.nan] * len(names) for one in self._mixtures])
         for name, bounded in zip(names, map(pl.Series, weights.T), strict=True):
-            ends = {"": (bounded, bounded), "_lo": (0, bounded), "_hi": (bounded, 1)}
             observed = observed.with_columns(
-                *(pl.col(name + end).clip(*limits) for end, limits in ends.items()),
+                pl.col(name).clip(bounded, bounded),
+                pl.col(f"{name}_lo").clip(0, bounded),
+                pl.col(f"{name}_hi").clip(bounded, 1),
                 pl.col(name).alias(f"{name}_unbounded"),
             )
         return observed

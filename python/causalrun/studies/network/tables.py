@@ -99,7 +99,7 @@ def _pairs(batch: Batch, fits: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataF
     """For each pair of tasks: its effect as observed, in each fitted model, and by the norm."""
     pairs = pl.DataFrame(batch.asked.pairs, ["measure", "first", "second"], orient="row")
     names = [f"{PAIR}{index}" for index in range(len(pairs))]
-    fits = completed(fits, {name + end: pl.Float64 for name in names for end in ENDS})
+    fits = completed(fits, {name + end: pl.Float64 for name in names for end in ENDS[1:]})
     effects = (
         fits.select(_MODEL)
         .join(pairs, how="cross", maintain_order="left_right")
@@ -109,20 +109,19 @@ def _pairs(batch: Batch, fits: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataF
                 fits.select(name + end for name in names).to_numpy().ravel(),
                 nan_to_null=True,
             )
-            for end in ENDS
+            for end in ENDS[1:]
         )
     )
-    sides = profiles.select(*_MODEL, "selected", "task", "normative", fitted="predicted")
+    sides = profiles.select(*_MODEL, "selected", "task", "observed", "normative", fitted="predicted")
     for side in ("first", "second"):
         effects = effects.join(
             sides.rename({"task": side}), [*_MODEL, side], suffix="_second", maintain_order="left"
         )
+    observed, *others = (
+        pl.col(name) - pl.col(f"{name}_second") for name in ("observed", "fitted", "normative")
+    )
     return effects.select(
-        *_MODEL,
-        "selected",
-        *pairs.columns,
-        "^observed.*$",
-        *(pl.col(name) - pl.col(f"{name}_second") for name in ("fitted", "normative")),
+        *_MODEL, "selected", *pairs.columns, observed, "observed_lo", "observed_hi", *others
     )
 
 

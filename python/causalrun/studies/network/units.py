@@ -63,7 +63,7 @@ def _named(
         if trials.preset.default_graph
         else pl.coalesce("story", "graph")
     )
-    parts = condition, "style", pl.format("temperature {}", "temperature"), network, *levels
+    parts = [condition, pl.col("style"), pl.format("temperature {}", "temperature"), network, *levels]
     label = pl.concat_str(parts, separator=", ", ignore_nulls=True)
     # The published conditions end in the version of their prompts, which a contrast must hold equal.
     named = cells.select("cell", *trials.keys, version=condition.str.extract(r"-(v\d+)$"), label=label)
