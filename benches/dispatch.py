@@ -8,7 +8,6 @@ import os
 import statistics
 import sys
 import tempfile
-from importlib.resources import files
 from pathlib import Path
 
 import orjson
@@ -76,10 +75,14 @@ def main():
         stories = []
         for number in range(times):
             for name in ("economy", "sociology", "weather"):
-                story = files("causalrun.studies.collider") / "data" / f"{name}.yaml"
+                story = next(Path(causalrun.__file__).parent.rglob(f"{name}.yaml"))
                 stories.append(str(copy := Path(folder, f"{name}{number}.yaml")))
                 copy.write_bytes(story.read_bytes())
         return ours(stories=stories)
+
+    def budgeted(repeats):
+        agent = {"provider": "openai-compatible", "model": "bench", "base_url": url, "max_tokens": 100}
+        return ours(repeats=repeats, budget=1000, agents=[agent | {"price": {"input": 1, "output": 5}}])
 
     def peer(name):
         return lambda repeats: measure(sys.executable, __file__, name, url, folder, repeats).cpu
@@ -87,6 +90,7 @@ def main():
     clients = {
         "`causalrun batch --no-analysis`, every prompt built afresh": (all_different, 30),
         "the same, with 1,920 prompts repeated": (lambda repeats: ours(repeats=repeats), 30),
+        "repeated, with a price and a budget": (budgeted, 30),
         "OpenAI SDK on aiohttp and uvloop": (peer("sdk"), 6),
         "bare aiohttp, uvloop, orjson and a journal": (peer("bare"), 30),
     }
@@ -98,18 +102,18 @@ def main():
             for name, (run, more) in clients.items():
                 times[name].append((run(1 + more) - run(1)) / (more * PROMPTS) * 1e6)
 
-    own = statistics.median(next(iter(times.values())))
+    floor = statistics.median([*times.values()][-1])
     print(f"Prompts of {statistics.mean(map(len, prompts)):,.0f} characters; median of {ROUNDS} rounds.\n")
     rows = [
         [
             name,
             f"{(cpu := statistics.median(all_)):.0f}",
             f"{min(all_):.0f} to {max(all_):.0f}",
-            f"{cpu / own:.2f}",
+            f"{cpu / floor:.2f}",
         ]
         for name, all_ in times.items()
     ]
-    print_table(["client", "µs of CPU a request", "range", "relative"], rows)
+    print_table(["client", "µs of CPU a request", "range", "relative to bare"], rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ that the bill stays within the budget and one call, and that every call is answe
 import asyncio
 import shutil
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from random import Random
 from types import SimpleNamespace
@@ -165,6 +165,31 @@ def provider_for(vendor):
     return Shaky
 
 
+@contextmanager
+def serving(vendor):
+    """Makes the vendor the provider `Shaky`, and every run's clock virtual."""
+
+    def new_loop():
+        loop = VirtualLoop()
+        loop.jumping.now = vendor.now = vendor.now + 200
+        vendor.restart()
+        return loop
+
+    plugins.register(provider_for(vendor))
+    clock = SimpleNamespace(time=lambda: 1.8e9 + asyncio.get_running_loop().time())
+    with ExitStack() as stack:
+        for name, value in {
+            "dispatch.background.new_event_loop": new_loop,
+            "dispatch.sender.LOOK_SECONDS": 60,
+            "dispatch.jobs.collect.time": clock,
+            "dispatch.jobs.submit.time": clock,
+            "store.journal.SPARE_MEGABYTES": (0, 0),
+            "store.journal.os.fsync": lambda file: None,
+        }.items():
+            stack.enter_context(patch(f"causalrun.run.{name}", value))
+        yield
+
+
 def edit(config, random):
     agent = random.choice(config["agents"])
     match random.randrange(10):
@@ -201,12 +226,6 @@ def play(seed, folder):
         "budget": random.uniform(0.1, 3),
     }
 
-    def new_loop():
-        loop = VirtualLoop()
-        loop.jumping.now = vendor.now = vendor.now + 200
-        vendor.restart()
-        return loop
-
     def run(**options):
         try:
             return causalrun.batch(config, out=vendor.folder, analysis=False, quiet=True, **options)
@@ -220,18 +239,7 @@ def play(seed, folder):
                     journal.write(b'{"agent": "half a li' * random.randrange(2))
             return None
 
-    plugins.register(provider_for(vendor))
-    clock = SimpleNamespace(time=lambda: 1.8e9 + asyncio.get_running_loop().time())
-    with ExitStack() as stack:
-        for name, value in {
-            "dispatch.background.new_event_loop": new_loop,
-            "dispatch.sender.LOOK_SECONDS": 60,
-            "dispatch.jobs.collect.time": clock,
-            "dispatch.jobs.submit.time": clock,
-            "store.journal.SPARE_MEGABYTES": (0, 0),
-            "store.journal.os.fsync": lambda file: None,
-        }.items():
-            stack.enter_context(patch(f"causalrun.run.{name}", value))
+    with serving(vendor):
         for _ in range(random.randrange(3, 8)):
             shards = random.choice([1, 1, 1, 2])
             run(shard=f"{random.randrange(shards)}/{shards}", wait=random.random() < 0.7)

@@ -265,6 +265,7 @@ def test_a_job_that_was_refused_is_looked_for_before_another_is_bought(runs, ser
     server.hook = once("create done", gateway_error(status))
     runs.configure(server.agent(format, batch=True)).batch()
     assert_whole_and_paid_once(runs, server, runs.batch())
+    assert len(server.jobs) == 1
 
 
 @each_vendor
