@@ -45,6 +45,13 @@ def test_the_story_stands_once_and_the_slider_has_the_questions_scale(tmp_path):
     assert (control.low, control.high) == (1, 7)
 
 
+@pytest.mark.parametrize("story", ["", "It rained. " * 20])
+def test_a_story_ends_with_a_sentence(story, tmp_path):
+    config = table(tmp_path, ["it", "wet"], answer="yes-no", prompt=story + "Is the street {it}?")
+    (parts,) = made(tmp_path, config).items["survey_story", "survey_question"].rows()
+    assert parts == (story.strip(), "Is the street wet?")
+
+
 @pytest.mark.parametrize(
     "place",
     [
@@ -64,10 +71,8 @@ def test_a_factor_reaches_people_wherever_it_stands(place, tmp_path, caplog):
 
 
 def test_what_is_not_about_the_reply_stays(tmp_path):
-    around = {
-        "system": "You are on a jury.",
-        "instructions": "Assume no fraud. Answer with the total, in euros.",
-    }
+    closing = "Answer yes only if sure. Give only the total, in euros. Reply with one number from 1 to 7."
+    around = {"system": "You are on a jury.", "instructions": closing}
     rows = ["question", "Reply only if asked. Think step by step. What did the sign say?"]
     (text,) = read(made(tmp_path, table(tmp_path, rows, answer="number", **around)))
     assert text.split() == " ".join([around["system"], rows[1], around["instructions"]]).split()

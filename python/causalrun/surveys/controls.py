@@ -13,7 +13,7 @@ MAX_ANSWER = 2_000
 """Characters."""
 
 _SCALE = re.compile(
-    r"(?:scale (?:of|from)|[Rr]ate (?:\w+ )?from|from(?= \d+ \()) (\d+)(?: \(([^()\n]{1,60})\))? to (\d+)"
+    r"(?:scale (?:of|from)|number from|[Rr]ate (?:\w+ )?from|from(?= \d+ \()) (\d+)(?: \(([^()\n]{1,60})\))? to (\d+)"
     r"(?: \(([^()\n]{1,60})\))?"
 )
 # A comma is refused, since 1,250 is another number in Berlin than in Boston.

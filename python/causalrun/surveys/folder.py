@@ -8,6 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+import orjson
 import polars as pl
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
@@ -108,7 +109,7 @@ class Survey:
             MANIFEST: json.dumps(manifest, indent=1),
             "items.csv": spreadsheet_safe(self.items).write_csv(),
             "qualtrics.txt": qualtrics.advanced_format(design),
-            "qualtrics.qsf": json.dumps(qualtrics.qsf(design)),
+            "qualtrics.qsf": orjson.dumps(qualtrics.qsf(design)).decode(),
         }.items():
             with replacing(folder / name) as draft:
                 draft.write_bytes(text.encode())

@@ -26,15 +26,15 @@ _STORY_LENGTH = 200
 """A shared text that is never this long gets no page of its own, and stands above each question."""
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s]|$))*[.!?]*[^\S\n]*\n?")
+# Any other word, such as a unit, a condition or another scale, may matter to people, and keeps its sentence.
 _FOR_MODELS = re.compile(
-    r"(?i)\s*(?:please |then |now |let's )?(?:"
-    r"(?:reply|respond|answer|output|return|give|provide|write|end|format|put)\b[^?]*"
-    r"\b(?:only|nothing else|(?:one|a single) (?:whole )?(?:word|number|letter|integer)|yes or no|json|xml"
-    r"|tags?|(?:this|the following) form(?:at)?|final answer)\b[^?]*"
-    r"|(?:reply|respond|answer) with (?:a number|the letter)[^?]*"
-    r"|(?:think|reason)\b[^?]{0,30}\bstep[ -]by[ -]step\b[^?]*"
-    r"|you are an? (?:helpful |ai |large )+(?:assistant|language model)\W*"
-    r"|(?:do not|don't) explain\b[^?]{0,30}|be (?:brief|concise)\W*|(?:a|answer):\s*|\s*<response>.*\s*)"
+    r"(?i)a:|<response>.*|(?:please |then |now |let's )?"
+    r"(?:reply|respond|answer|output|return|give|provide|write|end|format|put|think|reason|explain|be"
+    r"|do not|don't|you are(?= an? (?:helpful|ai|large) ))"
+    r"(?:[^\w?]+(?:0|100|an?|the|this|your|with|without|in|as|and|or|to|by|from|between|of|on|no|any|only|just"
+    r"|exactly|nothing|else|one|single|whole|words?|numbers?|integer|letter|line|option|yes|true|false|b|json"
+    r"|xml|tags?|following|form|format|final|answer|reply|response|rating|step|first|carefully|reasoning|explain"
+    r"|explanations?|include|additional|text|brief|concise|helpful|ai|assistant|large|language|model)\b)*[^\w?]*"
 )
 
 
@@ -112,6 +112,8 @@ class _Editor:
 
     def question(self, item: Item) -> Question:
         cut = item.prompt.rfind("\n\n", 0, item.shared) + 1
+        if item.shared - cut >= _STORY_LENGTH:  # The story and the question are one paragraph.
+            cut = max(item.prompt.rfind(end, 0, item.shared) + 1 for end in (". ", "\n"))
         system, shared = item.system or "", item.prompt[:cut]
         story = f"{self._shared(system, 0)}\n\n{self._shared(shared, len(shared))}".strip()
         text = item.prompt[cut:]
