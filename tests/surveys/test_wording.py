@@ -38,11 +38,20 @@ def test_the_story_stands_once_and_the_slider_has_the_questions_scale(tmp_path):
     assert found.items["survey_story"].n_unique() == 1
     assert found.items["survey_question"].str.starts_with("Now consider").all()
     assert controls(found)[0].ends == ("certainly not", "certainly")
-    config = table(
-        tmp_path, ["question", "It rose from 2 to 9. How odd on a scale of 1 to 7?"], answer="rating"
-    )
-    (control,) = controls(made(tmp_path, config))
-    assert (control.low, control.high) == (1, 7)
+
+
+@pytest.mark.parametrize(
+    ("question", "scale"),
+    [
+        ("It rose from 2 to 9. How odd is that on a scale of 1 to 7?", (1, 7)),
+        ("How odd is that? Reply with one number from 1 to 7.", (1, 7)),
+        ("Her pain is 8 on a scale of 1 to 10. How likely is a fracture?", (0, 100)),
+        ("How likely is an 8 on a scale of 1 to 10? Reply with one number from 0 to 100.", (0, 100)),
+    ],
+)
+def test_people_rate_on_the_scale_that_models_do(question, scale, tmp_path):
+    (control,) = controls(made(tmp_path, table(tmp_path, ["question", question], answer="rating")))
+    assert (control.low, control.high) == scale
 
 
 @pytest.mark.parametrize("story", ["", "It rained. " * 20])

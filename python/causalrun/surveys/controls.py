@@ -13,8 +13,8 @@ MAX_ANSWER = 2_000
 """Characters."""
 
 _SCALE = re.compile(
-    r"(?:scale (?:of|from)|number from|[Rr]ate (?:\w+ )?from|from(?= \d+ \()) (\d+)(?: \(([^()\n]{1,60})\))? to (\d+)"
-    r"(?: \(([^()\n]{1,60})\))?"
+    r"(?:scale (?:of|from)|with (?:\w+ ){1,3}(?:number|rating) from|(?:[Rr]ate|[Aa]nswer) (?:\w+ )?from"
+    r"|from(?= \d+ \()) (\d+)(?: \(([^()\n]{1,60})\))? to (\d+)(?: \(([^()\n]{1,60})\))?"
 )
 # A comma is refused, since 1,250 is another number in Berlin than in Boston.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)")
@@ -63,8 +63,9 @@ def control_of(reader: AnswerType, facts: Facts, question: str) -> Control:
         return Control("buttons", dict(zip(labels, judgments, strict=True)))
     if not isinstance(reader, Rating):
         return Control("number" if isinstance(reader, Number) else "text")
-    # The slider has the scale that the question names, since that is the one which models are given.
-    for low, least, high, most in _SCALE.findall(question)[-1:]:
-        if int(low) + 2 <= int(high) <= 100:
-            return Control("slider", low=int(low), high=int(high), ends=(least, most))
-    return Control("slider")
+    # The slider has the scale that models are given last. One ahead of the question belongs to the story.
+    scales = _SCALE.findall(question, question.rfind(". ", 0, question.rfind("?") + 1) + 1)
+    if not scales or not int(scales[-1][0]) + 2 <= int(scales[-1][2]) <= 100:
+        return Control("slider")
+    ends = next(scale[1::2] for scale in scales if scale[::2] == scales[-1][::2])
+    return Control("slider", low=int(scales[-1][0]), high=int(scales[-1][2]), ends=ends)

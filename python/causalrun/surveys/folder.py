@@ -3,14 +3,14 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import orjson
 import polars as pl
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
@@ -77,7 +77,7 @@ class Survey:
                 await runner.cleanup()
                 await asyncio.to_thread(self.participants)
 
-    def _held(self, problem: str) -> AcquireReturnProxy:
+    def _held(self, problem: str) -> AbstractContextManager[object]:
         try:
             return self._lock.acquire()
         except Timeout:

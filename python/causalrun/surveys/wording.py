@@ -116,11 +116,16 @@ class _Editor:
             cut = max(item.prompt.rfind(end, 0, item.shared) + 1 for end in (". ", "\n"))
         system, shared = item.system or "", item.prompt[:cut]
         story = f"{self._shared(system, 0)}\n\n{self._shared(shared, len(shared))}".strip()
-        text = item.prompt[cut:]
-        text = self._edited(text, text.rfind("?") + 1 or len(text))
-        control = control_of(self._reader, item.facts, text)
-        if control.buttons:
-            control = replace(control, buttons={self._reword(k): v for k, v in control.buttons.items()})
+        asked = item.prompt[cut:]
+        text = self._edited(asked, asked.rfind("?") + 1 or len(asked))
+        control = control_of(self._reader, item.facts, asked)
+        buttons = {self._reword(label): judgment for label, judgment in control.buttons.items()}
+        if len(buttons) < len(control.buttons):
+            raise InputError(f"survey.reword: two buttons of {item.id} would read the same. Word them apart.")
+        if control.buttons or any(control.ends):
+            control = replace(
+                control, buttons=buttons, ends=(self._reword(control.ends[0]), self._reword(control.ends[1]))
+            )
         return Question(item.id, story, text, control, item.facts)
 
     def _edited(self, text: str, start: int) -> str:
