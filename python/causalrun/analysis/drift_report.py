@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from causalrun.analysis.drift import ALL
+from causalrun.analysis.drift import ALL, PROFILE
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
 
@@ -24,6 +24,7 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
     named = pl.col("measure").replace(_NAMES).str.replace_all("_", " ")
     tested = changes.drop_nulls("p").sort("p", maintain_order=True).with_columns(named)
     drifted, trend = tested.filter("drift"), trend.with_columns(named)
+    measured = tested.filter(pl.col("measure") != PROFILE)
     several = changes["run"].n_unique() > 1
     if drifted.height:
         verdict, caption = (
@@ -49,7 +50,7 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
     dots = plots.dots(
         "changes",
         f"Each agent's change, over all its cells. {intervals}",
-        _overall(tested),
+        _overall(measured),
         values={"change": "Change"},
         series="run" if several else None,
         panels="measure",
@@ -65,17 +66,23 @@ def build(changes: pl.DataFrame, trend: pl.DataFrame, *, notes: Sequence[str], a
     if notes:
         sections.append(Section("Notes", "The runs differ in more than their answers.", notes))
     sections.append(
-        Section("Trend", f"Each measure over {trend['run'].n_unique()} runs.", list(_trends(tested, trend)))
+        Section("Trend", f"Each measure over {trend['run'].n_unique()} runs.", list(_trends(measured, trend)))
     )
     methods = (
         "Each measure is a mean over units, such as items or story variants; a fitted measure has a "
         "jackknife pseudo-value for each unit. A change is the mean difference over the units that both "
-        f"runs have, tested by a paired t test. Bonferroni's correction for all {tested.height:,} tests "
+        "runs have, on the prompts whose replies were read in both, and is tested by a paired t test. "
+        f"Bonferroni's correction for all {tested.height:,} tests "
         f"sets the chance of any false alarm to {alpha:g}. If all n units changed by the same amount, p is "
         "4^(1 − n), the most that chance allows. "
         'Half of that chance goes to the cell "all", which pools the units of an agent, and half to single '
         'cells. The measure "answered" is the share of replies that gave a readable answer.'
     )
+    if measured.height < tested.height:
+        methods += (
+            ' The measure "profile" is the root mean square change in the mean answers to the tasks. It is '
+            "tested by flipping the sign of each unit's changes on all tasks at once."
+        )
     title = "Comparison: " + " → ".join(trend["run"].unique(maintain_order=True).gather([0, -1]))
     return Report(title, Table("summary", f"{caption} {intervals}", shown.select(columns)), sections, methods)
 

@@ -36,6 +36,16 @@ def identity(columns: Sequence[str]) -> pl.Expr:
     return pl.struct(pl.col(column).alias(str(at)) for at, column in enumerate(columns)).hash()
 
 
+def as_unread(judgments: pl.DataFrame, lost: pl.Expr) -> pl.DataFrame:
+    """Every analysis knows what to do with an unread reply, which is not so of a missing row."""
+    lost &= READ
+    return judgments.with_columns(
+        pl.when(~lost).then("^judgment$").name.keep(),
+        (pl.col("^abstained$") & ~lost).name.keep(),
+        status=pl.when(lost).then(pl.lit("unparsed")).otherwise("status"),
+    )
+
+
 def beside_people(
     table: pl.DataFrame, keys: list[str], analysis: Analysis, context: Context[Any]
 ) -> pl.DataFrame:
@@ -100,10 +110,12 @@ class Cells:
             "id", pl.coalesce("answers", "unit").alias("answers"), pl.col("enough").fill_null(True)
         )
 
-    def values_of(self, rows: pl.Series, *, people: bool) -> pl.DataFrame:
-        """`values` from some of the judgments alone. `people` adds theirs, which a measure may refer to."""
-        chosen = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(rows.implode()) | (IS_HUMAN & people)
-        part = self.judgments.filter(chosen)
+    def values_of(self, rows: pl.Series, lost: pl.Series) -> pl.DataFrame:
+        """`values` from some `rows`, with the `lost` ones unread. People stay, since a measure may use them."""
+        row = pl.int_range(pl.len(), dtype=pl.UInt32)
+        part = as_unread(self.judgments, row.is_in(lost.implode())).filter(
+            row.is_in(rows.implode()) | IS_HUMAN
+        )
         return self._numbered(marked(levels.rows_of(self.analysis, "units", part, self.context))[0])
 
     def _numbered(self, units: pl.DataFrame) -> pl.DataFrame:

@@ -1,27 +1,27 @@
 """What changed between runs of one study."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from causalrun.analysis import drift, drift_report
-from causalrun.analysis.base import HUMANS, Context, Options
+from causalrun.analysis.drift import Measured
 from causalrun.core.errors import InputError, suggest
-from causalrun.core.judgments import ANSWERED, flag_simulated, label_simulated, simulated_names
-from causalrun.core.labels import shown_name
+from causalrun.core.judgments import flag_simulated, label_simulated, simulated_names
+from causalrun.core.plugins import load
 from causalrun.report.blocks import Table
+from causalrun.report.outputs import replacing_outputs
+from causalrun.run.differences import differences, gaps, same_names, unmatched
 from causalrun.run.sources import Source, load_source
 from causalrun.run.store.manifest import is_run
 from causalrun.tables.writing import write_frames
 
 ALPHA = 0.01
 """Well under 5%, because the t test is only approximate so far out in its tails."""
-
-_MISSING = pl.col("status").is_in(["failed", "pending"])
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,32 @@ def compare(
     out: str | Path | None = None,
     against: Literal["first", "previous"] = "first",
     alpha: float = ALPHA,
+    plugins: Iterable[Any] = (),
 ) -> Comparison:
-    """Compares each later run with the first, or with the one before. Writes tables and a report to `out`.
+    """Says what changed between runs of one study, and whether chance explains it. Nothing is sent.
 
-    `alpha` is the chance of any false alarm that the tests allow themselves, all together.
+    Parameters
+    ----------
+    *runs : str or Path
+        Two run folders or more, oldest first.
+    out : str or Path, optional
+        A folder for the tables and the report. Without it, nothing is written.
+    against : "first" or "previous"
+        The run that each later one is compared with.
+    alpha : float
+        The chance of any false alarm that the tests allow themselves, all together.
+    plugins : list of files or objects
+        The plugins that the runs need, if they are not installed.
+
+    Examples
+    --------
+    >>> import causalrun
+    >>> def week(label, strength):
+    ...     agent = {"provider": "simulated", "model": "normative", "parameters": {"m": strength}}
+    ...     config = {"study": "collider", "conditions": {"load": "plain"}, "agents": [agent]}
+    ...     return causalrun.batch(config, out="runs/weekly", sweep=label, analysis=False, quiet=True).folder
+    >>> compare(week("first", 0.6), week("second", 0.8)).drift
+    True
     """
     folder = None if out is None else Path(out)
     if against not in ("first", "previous"):
@@ -61,26 +83,33 @@ def compare(
         raise InputError(
             f"{folder}: holds a run, whose report this would replace. Name another folder with --out."
         )
-    sources = _load([Path(run) for run in runs])
+    load(plugins)
+    sources = same_names(_load([Path(run) for run in runs]))
+    paths = dict(zip(sources, map(Path, runs), strict=True))
     first, *later = sources
     pairs = list(pairwise(sources)) if against == "previous" else [(first, name) for name in later]
     # One analysis for all, or a change of settings would pass for a change in the model.
     context = sources[first].context
-    context.options.check()
-    values = pl.concat(
-        units(source, context).with_columns(run=pl.lit(name)) for name, source in sources.items()
-    )
-    changes = drift.changes(values, pl.DataFrame(pairs, ["baseline", "run"], orient="row"), alpha)
+    context.options.check(codebook=context.codebook)
+    measured = {
+        name: Measured(
+            source.study.analyses, source.judgments, replace(context, codebook=source.context.codebook)
+        )
+        for name, source in sources.items()
+    }
+    changes = drift.between(measured, pairs, alpha)
     if changes["p"].is_null().all():
         raise InputError(
-            "The runs have no answers in common. Agents are matched by name and questions by item: "
-            "compare finished runs of the same config."
+            "The runs have no answers in common. Agents are matched by their settings or else by name, and "
+            "questions by item: compare runs of the same config."
         )
+    values = pl.concat(one.units.with_columns(run=pl.lit(name)) for name, one in measured.items())
     trend = drift.trend(values)
     simulated = pl.concat(simulated_names(source.judgments) for source in sources.values()).unique()
-    notes = [note for name, source in sources.items() for note in _gaps(name, source)]
+    notes = [note for name, source in sources.items() for note in gaps(name, source)]
     for old, new in pairs:
-        found = [*_differences(sources[old], sources[new]), *_unmatched(values, changes, old, new, simulated)]
+        found = list(differences(sources[old], sources[new], (paths[old], paths[new])))
+        found += unmatched(values, changes, old, new, simulated)
         notes += [f"{old} → {new}: {note}" for note in found]
     shown = (label_simulated(frame, simulated) for frame in (changes, trend))
     report = drift_report.build(*shown, notes=notes, alpha=alpha)
@@ -88,8 +117,10 @@ def compare(
     if folder:
         from causalrun.report.write import write_report
 
-        write_frames({"changes": changes, "trend": trend}, folder)
-        write_report(report, folder)
+        with replacing_outputs(folder, inputs=list(paths.values()), note=notes.append) as staging:
+            write_frames({"changes": changes, "trend": trend}, staging)
+            write_report(report, staging)
+    assert report.summary
     page = folder / "report.html" if folder else None
     return Comparison(changes, trend, tuple(notes), report.sections[0].lead, report.summary, page)
 
@@ -109,80 +140,3 @@ def _load(paths: Sequence[Path]) -> dict[str, Source]:
         if source.study is not next(iter(sources.values())).study:
             raise InputError(f"{path}: holds another study than {paths[0]}. Compare runs of one study.")
     return sources
-
-
-def units(source: Source, context: Context[Options]) -> pl.DataFrame:
-    """The study's measures, and the share of replies that gave an answer, which any study can lose."""
-    columns = [*drift.MEASURE, "unit", "value"]
-    answered = (
-        source.judgments.filter(~_MISSING)
-        .drop_nulls("item")
-        .group_by("agent", unit="item", maintain_order=True)
-        .agg(cell=pl.lit(drift.ALL), measure=pl.lit("answered"), value=ANSWERED.mean())
-    )
-    frames = (source.study.units(source.judgments, context), answered)
-    values = pl.concat((frame.select(columns) for frame in frames), how="vertical_relaxed")
-    return values.filter(pl.col("value").is_finite(), pl.col("agent") != HUMANS)
-
-
-def _gaps(name: str, source: Source) -> Iterator[str]:
-    if missing := source.judgments.select(_MISSING.sum()).item():
-        yield f"{name}: {missing:,} of {source.judgments.height:,} calls are failed or pending, and left out."
-
-
-def _differences(old: Source, new: Source) -> Iterator[str]:
-    """What changed on the asking side, or behind the same model name."""
-    served = [
-        dict(
-            source.judgments.group_by("agent").agg(pl.col("served_model").drop_nulls().unique().sort()).rows()
-        )
-        for source in (old, new)
-    ]
-    simulated = set(simulated_names(new.judgments))
-    settings = [_settings(old), _settings(new)]
-    for agent in sorted(served[0].keys() & served[1].keys()):
-        name = shown_name(agent, simulated=agent in simulated)
-        before, after = (", ".join(side[agent]) for side in served)
-        if before and after and before != after:
-            yield f"the served model of {name} changed from {before} to {after}."
-        was, now = (side.get(agent) for side in settings)
-        if was and now and (keys := sorted(key for key in was | now if was.get(key) != now.get(key))):
-            changed = (f"{key} from {was.get(key, 'unset')} to {now.get(key, 'unset')}" for key in keys)
-            yield f"the settings of {name} changed: {'; '.join(changed)}."
-    if old.manifest and new.manifest and old.manifest.prompts != new.manifest.prompts:
-        yield "the prompts changed, so a change may be due to the questions."
-    if old.context.options != new.context.options:
-        yield "the analysis settings differ. Each run is read by its own, and measured by the first run's."
-
-
-def _settings(source: Source) -> dict[str, dict[str, object]]:
-    def flat(settings: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-        for key, value in settings.items():
-            if prefix + key == "sweep":  # A simulated agent's noise follows the sweep's label.
-                continue
-            yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-
-    if not (manifest := source.manifest):
-        return {}
-    return {agent.name: dict(flat(manifest.identities[agent.fingerprint])) for agent in manifest.agents}
-
-
-def _unmatched(
-    values: pl.DataFrame, changes: pl.DataFrame, old: str, new: str, simulated: pl.Series
-) -> Iterator[str]:
-    """The agents and cells that have a measure in either run, but no test."""
-    tested = label_simulated(changes.filter(baseline=old, run=new).drop_nulls("p"), simulated)
-    both = label_simulated(values.filter(pl.col("run").is_in([old, new])), simulated)
-    for (agent,), left in both.join(tested, drift.MEASURE, "anti", maintain_order="left").group_by(
-        "agent", maintain_order=True
-    ):
-        runs = both.filter(agent=agent)["run"].unique()
-        if len(runs) == 1:
-            yield f"{agent} has replies only in {runs[0]}, and is not compared."
-        else:
-            cells = left.group_by("cell", maintain_order=True).agg(
-                pl.col("measure").unique(maintain_order=True)
-            )
-            named = [f"{cell} ({', '.join(measures)})" for cell, measures in cells.head(3).rows()]
-            more = f" and {cells.height - 3} more cells" if cells.height > 3 else ""
-            yield f"too few shared units to compare {agent} in {'; '.join(named)}{more}."

@@ -6,7 +6,6 @@ Replies go missing on the hard prompts, so a side that lost some would look bett
 import polars as pl
 
 from causalrun.analysis.accuracy import LEAST_READ
-from causalrun.analysis.base import HUMANS
 from causalrun.analysis.units import Cells
 
 
@@ -20,11 +19,11 @@ def matched(members: pl.DataFrame, cells: Cells) -> tuple[pl.DataFrame, pl.DataF
     for number, (_, part) in enumerate(members.group_by("factor", "level", maintain_order=True), 1):
         blocks = part.select("block", "id")
         lost = blocks.join(unread, "id").select("block", "prompt").unique()
-        near = blocks.join(lost, "block", "semi").join(replies.filter(read), "id")
-        uneven = near.join(lost, ["block", "prompt"], "semi")["block"].unique().implode()
-        changed = pl.col("block").is_in(uneven)
+        near = blocks.join(lost, "block", "semi").join(replies, "id")
+        dropped = near.filter(read).join(lost, ["block", "prompt"], "semi")
+        changed = pl.col("block").is_in(dropped["block"].unique().implode())
         parts.append(part.filter(~changed))
-        kept = near.filter(changed).join(lost, ["block", "prompt"], "anti")
+        kept = near.filter(changed, read).join(lost, ["block", "prompt"], "anti")
         again = part.filter(changed).join(
             kept.group_by("block", "id").len("kept"), ["block", "id"], how="left", maintain_order="left"
         )
@@ -32,8 +31,7 @@ def matched(members: pl.DataFrame, cells: Cells) -> tuple[pl.DataFrame, pl.DataF
             (pl.col("kept").fill_null(0) >= LEAST_READ * pl.col("answers")).all().over("block")
         )
         if again.height:
-            rows = kept.join(again, "block", "semi")["row"]
-            found = cells.values_of(rows, people=HUMANS not in again["agent"])
+            found = cells.values_of(near.join(again, "block", "semi")["row"], dropped["row"])
             renumbered = pl.col("id") + number * cells.table.height
             values.append(found.join(again, "id", "semi", maintain_order="left").with_columns(renumbered))
             parts.append(again.with_columns(renumbered, answers="kept").drop("kept"))
