@@ -111,7 +111,7 @@ class Cells:
         )
 
     def values_of(self, rows: pl.Series, lost: pl.Series) -> pl.DataFrame:
-        """`values` from some `rows`, with the `lost` ones unread. People stay, since a measure may use them."""
+        """`values` from some `rows`, with the `lost` ones unread. People stay: measures refer to them."""
         row = pl.int_range(pl.len(), dtype=pl.UInt32)
         part = as_unread(self.judgments, row.is_in(lost.implode())).filter(
             row.is_in(rows.implode()) | IS_HUMAN

@@ -83,7 +83,7 @@ def compare(
         raise InputError(
             f"{folder}: holds a run, whose report this would replace. Name another folder with --out."
         )
-    load(plugins)
+    load(plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins])
     sources = same_names(_load([Path(run) for run in runs]))
     paths = dict(zip(sources, map(Path, runs), strict=True))
     first, *later = sources
