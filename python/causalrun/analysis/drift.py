@@ -21,6 +21,12 @@ from causalrun.core.judgments import ANSWERED
 MEASURE = ["agent", "cell", "measure"]
 ALL = "all"
 PROFILE = "profile"
+_POOLED, _TESTED = pl.col("cell") == ALL, pl.col("n_units") > 1
+SHARES = (
+    pl.when(_POOLED).then((_TESTED & _POOLED).sum()).otherwise((_TESTED & ~_POOLED).sum())
+    * _POOLED.filter(_TESTED).n_unique()
+).clip(1)
+"""For each test, the number of such shares that make up alpha."""
 _FEWEST_TO_REFINE = 10
 _MOST_DRAWS = 2_000_000
 _CALL = ("agent", "item", "repeat", TURN)
@@ -147,8 +153,7 @@ def changes(pairs: pl.DataFrame, alpha: float, profiles: pl.DataFrame | None = N
     tests = tests.with_columns(p=p)
     if profiles is not None:
         tests = pl.concat([tests, profiles.filter(n > 1)], how="diagonal")
-    p, family = pl.col("p"), pl.col("cell") == ALL
-    count = ((n > 1).sum().over(family) * family.filter(n > 1).n_unique()).clip(1)
+    p, count = pl.col("p"), SHARES
     adjusted = (p * count).clip(upper_bound=1)
     drift = (adjusted < alpha).fill_null(False)
     half = pl.when(~(steady & moved) | drift).then(t_critical(n - 1, 1 - alpha / count) * error)
