@@ -123,9 +123,9 @@ def judged(rows, judgment):
     return conform(rows.with_columns(judgment=answer).drop("shift", "noise", "^_.*$"))
 
 
-def context(study, *, levels="ab", book=None, **options):
+def context(study, worlds="ab", *, book=None, **options):
     book = book or Codebook()
-    factors = {"factors": book.factors | {"world": list(levels)}, "added": [*book.added, "world"]}
+    factors = {"factors": book.factors | {"world": list(worlds)}, "added": [*book.added, "world"]}
     return Context(study.options(**options), codebook=book.model_copy(update=factors))
 
 

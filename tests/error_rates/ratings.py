@@ -58,7 +58,7 @@ def _judgments(scenario, agents, later=None, **others):
 
 def _analyze(judgments, levels="ab", study=STUDY, **options):
     options = {"levels": "pooled", "resamples": 0} | options
-    frames = study.analyze(judgments, context(STUDY, levels=levels, **options))
+    frames = study.analyze(judgments, context(STUDY, levels, **options))
     return {name: frame.filter(_AGENTS) for name, frame in frames.items() if "agent" in frame.columns}
 
 
@@ -178,7 +178,7 @@ def confusions(scenario, agents):
     )
     options = {"cognitive_models": "noisy-or", "levels": "pooled", "resamples": 200}
     study = replace(network.STUDY, analyses=[replace(network.STUDY.analyses[0], profiles=None, units=None)])
-    found = study.analyze(judgments, context(study, levels="b", **options))["metrics"].filter(_AGENTS)
+    found = study.analyze(judgments, context(study, "b", **options))["metrics"].filter(_AGENTS)
     for name in CONFUSIONS:
         if found[name].count():
             yield covers(f"network: `{name}`", found, name, 0.3)

@@ -167,7 +167,7 @@ def chain_queries(scenario, agents):
     yield covers("chains: `accuracy`", frames["metrics"], "accuracy")
     yield any_alarm(ALARM, "chains: a harder kind of query", frames["queries"])
     harder = judged(rows.filter(~FIRST), _right(ease - 0.8 * (pl.col("query") == "broken")))
-    found = chains.STUDY.analyze(harder, context(chains.STUDY, levels="b"))["queries"].filter(query="broken")
+    found = chains.STUDY.analyze(harder, context(chains.STUDY, "b"))["queries"].filter(query="broken")
     yield alarms(POWER, "chains: broken links 25 points harder", found, "p_adjusted")
 
 
@@ -187,7 +187,7 @@ def drop(scenario, agents):
 def graphs(scenario, agents):
     if scenario.participants:
         return
-    design = {"wordings": ["related", "cause"], "synonyms": False}
+    design = {"wordings": ["related", "causes"], "synonyms": False}
     rows = _probe(discovery.STUDY, scenario, agents, "graph", **design)
     frames = yield from _contrasts("discovery", discovery.STUDY, judged(rows, _right()))
     for name in ("shd", "precision", "recall", "f1", "sparsity"):
@@ -222,9 +222,7 @@ def chain_effect(scenario, agents):
     ):
         yield covers(f"strength: `effect` in {name}", frames["metrics"].filter(found), "effect", 0.0)
         yield alarms(ALARM, f"strength: `p` in {name}", frames["metrics"].filter(found))
-    found = study.analyze(ratings(10).filter(~FIRST), context(study, levels="b"))["metrics"].filter(
-        scenario="all"
-    )
+    found = study.analyze(ratings(10).filter(~FIRST), context(study, "b"))["metrics"].filter(scenario="all")
     yield alarms(POWER, "strength: an `effect` of 10 points", found)
 
 

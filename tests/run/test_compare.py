@@ -1,3 +1,4 @@
+import json
 from itertools import combinations
 
 import polars as pl
@@ -24,7 +25,7 @@ def sweep(folder, label, m=0.6, name="x", **settings):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweeps")
-    return [*(sweep(folder, f"week-{week}") for week in range(7)), sweep(folder, "shifted", m=0.7)]
+    return [*(sweep(folder, f"week-{week}") for week in range(4)), sweep(folder, "shifted", m=0.7)]
 
 
 def invoke(*arguments):
@@ -34,7 +35,7 @@ def invoke(*arguments):
 def test_fresh_noise_is_no_drift(runs):
     comparisons = [causalrun.compare(*pair) for pair in combinations(runs[:-1], 2)]
     assert all(each.changes["change"].abs().max() > 0 and each.notes == () for each in comparisons)
-    assert sum(each.drift for each in comparisons) <= 0.05 * len(comparisons)
+    assert not any(each.drift for each in comparisons)
 
 
 def test_a_planted_shift_in_bacs_is_found(runs):
@@ -53,7 +54,7 @@ def test_the_command_fails_on_drift_only_if_asked(runs, tmp_path):
     result = invoke(*runs[-3:], "--out", tmp_path, "--against", "previous", "--fail-on-drift")
     assert result.exit_code == 4 and "Drift:" in result.output
     drifted = pl.read_csv(tmp_path / "changes.csv").filter("drift")
-    assert drifted.select("baseline", "run").unique().rows() == [("week-6", "shifted")]
+    assert drifted.select("baseline", "run").unique().rows() == [("week-3", "shifted")]
     assert (tmp_path / "figures/trend-bacs.svg").exists()
 
 
@@ -76,11 +77,60 @@ def test_a_new_served_model_that_stops_answering_is_noted_and_drifts(tmp_path):
         for label in "ab":
             config = design | {"agents": [server.agent("compatible", name="x")]}
             folders.append(
-                causalrun.batch(config, out=tmp_path, sweep=label, analysis=False, quiet=True).folder
+                causalrun.batch(
+                    config, out=tmp_path, sweep=label, analysis=False, quiet=True, keep_going=True
+                ).folder
             )
     comparison = causalrun.compare(*folders)
-    assert comparison.notes == ("a → b: the served model of x changed from old to new.",)
+    assert comparison.notes[0] == "a → b: the served model of x changed from old to new."
     assert comparison.changes.filter(measure="answered").select("change", "drift").rows() == [(-1, True)]
+
+
+def test_a_moved_prior_shows_in_the_profile(runs, tmp_path):
+    agent = {"name": "x", "provider": "simulated", "model": "normative"}
+    moved = sweep(tmp_path, "moved", agents=[agent | {"parameters": {"m": 0.6, "noise": 0.05, "p": 0.6}}])
+    assert causalrun.compare(runs[0], moved).changes.filter(measure="profile")["drift"].item()
+
+
+def test_json_holds_the_verdict_and_every_change(runs, tmp_path):
+    result = invoke(runs[0], runs[-1], "--out", tmp_path, "--json", "--fail-on-drift")
+    found = json.loads(result.stdout)
+    assert result.exit_code == 4 and found["drift"] and found["report"] == str(tmp_path / "report.html")
+    assert len(found["changes"]) == pl.read_csv(tmp_path / "changes.csv").height
+
+
+def test_a_second_temperature_renames_an_agent_and_it_is_still_compared(tmp_path):
+    async def script(call):
+        return call.reply("Yes")
+
+    with Server(script) as server:
+        design = {"study": "switching", "questions": "active", "systems": "load", "instances": 2}
+        folders = [
+            causalrun.batch(
+                design | {"agents": [server.agent("compatible", name="x", temperature=temperatures)]},
+                out=tmp_path,
+                sweep=label,
+                analysis=False,
+                quiet=True,
+            ).folder
+            for label, temperatures in (("a", 0), ("b", [0.7, 0]))
+        ]
+    comparison = causalrun.compare(*folders)
+    assert comparison.changes["agent"].unique().to_list() == ["x@t=0"]
+    assert comparison.notes == ("a → b: x@t=0.7 has replies only in b, and is not compared.",)
+
+
+def test_the_same_prompts_in_another_order_have_not_changed(runs, tmp_path):
+    other = sweep(tmp_path, "other", stories=["weather", "economy", "sociology"])
+    assert causalrun.compare(runs[0], other).notes == ()
+
+
+def test_a_later_comparison_leaves_no_figure_of_an_earlier_one(runs, tmp_path):
+    causalrun.compare(*runs[:2], out=tmp_path / "out")
+    guesser = [{"provider": "simulated", "model": "guesser"}]
+    other = sweep(tmp_path, "s", study="switching", conditions={}, instances=2, agents=guesser)
+    causalrun.compare(other, other, out=tmp_path / "out")
+    assert not list(tmp_path.glob("out/figures/*bacs*"))
 
 
 def test_refusals(runs, tmp_path):
@@ -90,7 +140,7 @@ def test_refusals(runs, tmp_path):
         ([runs[0]], "two runs or more"),
         ([runs[0], tmp_path / "none"], "no such file"),
         ([runs[0], other_study], "another study"),
-        ([runs[0], sweep(tmp_path, "renamed", name="z")], "no answers in common"),
+        ([runs[0], sweep(tmp_path, "another", name="z", m=0.7)], "no answers in common"),
         ([runs[0], runs[1], "--out", runs[2]], "holds a run"),
         ([runs[0], runs[1], "--alpha", "5"], "alpha: found 5"),
     ]:

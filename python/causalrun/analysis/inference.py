@@ -64,7 +64,8 @@ def _finished(name: str, sums: pl.DataFrame, parts: sampled.Parts, analysis: Ana
     stories = sums["n_stories"].count() > 0
     counts = ["n_pairs"] * (name == "contrasts") + ["n_units"] + ["n_stories"] * stories
     if not name.endswith("means"):
-        return sums.select(*keys, *counts, **inference("difference", errors, stories=stories))
+        named = [column for column in sums.select("^baseline_condition$") if column.count()]
+        return sums.select(*keys, *counts, **inference("difference", errors, stories=stories)).hstack(named)
     spans = {measure: sampled.limits(measure, analysis.measures) for measure in sums["measure"].unique()}
     low, high = (
         pl.col("measure").replace_strict({one: float(span[end]) for one, span in spans.items()}, default=None)

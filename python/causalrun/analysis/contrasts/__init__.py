@@ -19,9 +19,17 @@ def sums(cells: Cells) -> Frames:
     if (members := blocks(cells)).height:
         members, values = matched(members, cells)
         keys = ["agent", *cells.apart, "factor", "level", "baseline"]
-        frames["contrasts"] = _averages(members, values, keys)
+        frames["contrasts"] = _averages(members, values, keys).join(
+            _baselines(members, keys), keys, nulls_equal=True, maintain_order="left"
+        )
         frames["level_means"] = _level_means(members, values, keys, cells)
     return frames
+
+
+def _baselines(members: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """The conditions behind each baseline, since a level such as "plain" can have several wordings."""
+    names = pl.col("condition").filter(pl.col("side") == pl.max("side")).drop_nulls().unique().sort()
+    return members.group_by(keys).agg(baseline_condition=names.str.join(", ").replace("", None))
 
 
 def _averages(members: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -41,7 +41,7 @@ def factors_in(judgments: pl.DataFrame, book: Codebook) -> list[str]:
 
 
 def blocks(cells: Cells) -> pl.DataFrame:
-    """A row for each cell of each `block`, with its `id`, `side` and `sign`, and what the block contrasts."""
+    """A row for each cell of each `block`, with its `id`, `side`, `sign` and `condition`, and the contrast."""
     table, factors = _described(cells)
     terms = [*((factor,) for factor in factors), *combinations(factors, 2)]
     found = [members for term in terms for members in _members(table, term, cells)]
@@ -114,6 +114,7 @@ def _members(table: pl.DataFrame, term: Sequence[Factor], cells: Cells) -> Itera
         wanted = treated.select(*held, block="id", **places)
         found = wanted.join(pool.select(*held, *levels, "id"), [*held, *levels], nulls_equal=True)
         corners.append(found.select("block", "id", side=side, sign=(-1) ** sum(at_baseline)))
+    conditions = table.select("id", condition=pl.coalesce(f"^{key('condition')}$", pl.lit(None, pl.String)))
     members = pl.concat(corners).filter(pl.len().over("block") == len(corners)).sort("block", "side")
     described = treated.select(
         "agent",
@@ -124,4 +125,5 @@ def _members(table: pl.DataFrame, term: Sequence[Factor], cells: Cells) -> Itera
         baseline=pl.concat_str((factor.baseline for factor in term), separator=CROSS),
     )
     if members.height:
-        yield described.join(members, "block", maintain_order="left_right")
+        found = described.join(members, "block", maintain_order="left_right")
+        yield found.join(conditions, "id", maintain_order="left")

@@ -117,6 +117,14 @@ def _table(name: str, caption: str, rows: pl.DataFrame, wording: Wording) -> Tab
         "p_adjusted",
     )
     caption += ", with 95% intervals and the strongest evidence first."
+    conditions = {
+        name
+        for text in rows.get_column("baseline_condition", default=[])
+        if text
+        for name in text.split(", ")
+    }
+    if len(conditions) > 1:
+        caption += f" The baseline's cells are from {listed(sorted(conditions))}."
     return Table(name, caption, shown, {"n_units": "Units", "p_adjusted": "Adjusted p"})
 
 
