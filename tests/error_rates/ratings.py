@@ -26,15 +26,16 @@ from tests.error_rates.agents import (
 from tests.studies.network.agents import confused
 
 STUDY = collider.STUDY
-PARAMETERS = np.array([0.2, 0.6, 0.5])
 MEASURES = ["b", "m", "p", "bacs", "ea", "mv_signed", "mse", "mae", "r2", "loocv_r2", "spearman", "distance"]
 HEADLINES = ["bacs", "ea", "mv_signed", "loocv_r2", "spearman", "distance"]
 _AGENTS = pl.col("agent") != HUMANS
 
 
-def _ratings(parameters=PARAMETERS, model="noisy-or"):
-    means = 100 * predict(np.atleast_2d(parameters), model=model)[0]
-    assert len(means) in (len(TASKS), len(QUERIES))
+def _ratings(parameters=(0.2, 0.6, 0.5), model="noisy-or", *, b=0, m=0, p=0):
+    """Each task's mean rating, with `b`, `m` and `p` added to the first three parameters."""
+    values = np.array([parameters])
+    values[0, :3] += b, m, p
+    means = 100 * predict(values, model=model)[0]
     by_task = dict(
         zip(TASKS if len(means) == len(TASKS) else [task for task, _ in QUERIES], means, strict=True)
     )
@@ -42,7 +43,7 @@ def _ratings(parameters=PARAMETERS, model="noisy-or"):
 
 
 def _judgments(scenario, agents, later=None, **others):
-    """Noisy-OR reasoners whose causal strength differs between story versions. `later` is past the first level."""
+    """Noisy-OR reasoners whose strength differs between story versions. `later` holds past level a."""
     items = facts(STUDY, conditions={"content": "story", "load": "plain", "style": "direct"})
     items = items.with_columns(_story="domain", _version=pl.format("{}/{}", "domain", "polarity"))
     if scenario.participants:
@@ -51,7 +52,7 @@ def _judgments(scenario, agents, later=None, **others):
     if scenario.participants:
         rows = rows.with_columns(participant=pl.concat_str("_version", "world"))
     mean = pl.when(FIRST).then(_ratings()).otherwise(_ratings() if later is None else later)
-    rating = mean + pl.col("shift") * (_ratings(PARAMETERS + [0, 0.05, 0]) - _ratings()) + 8 * pl.col("noise")
+    rating = mean + pl.col("shift") * (_ratings(m=0.05) - _ratings()) + 8 * pl.col("noise")
     step = 10 if scenario.coarse else 1
     return judged(rows, ((rating / step).round() * step).clip(0, 100))
 
@@ -106,17 +107,15 @@ def contrasts(scenario, agents):
     if not scenario.unread:  # There, the cells really differ.
         yield rate(ALARM, "collider: `spread` is above zero", frames["robustness"]["spread_lo"] > 0)
 
-    judgments = _judgments(scenario, agents // 4, _ratings(PARAMETERS + [0, 0.1, 0]), seed=2)
+    judgments = _judgments(scenario, agents // 4, _ratings(m=0.1), seed=2)
     found = _analyze(judgments, study=_without_profiles())["contrasts"].filter(measure="bacs")
     yield alarms(POWER, "collider: `contrasts`, BACS up by 0.1", found, "p_adjusted")
-    judgments = _judgments(scenario, agents // 4, _ratings(PARAMETERS + [0, 0, 0.1]), seed=3)
+    judgments = _judgments(scenario, agents // 4, _ratings(p=0.1), seed=3)
     yield drifts(POWER, "collider: `compare`, a prior up by 0.1", STUDY, judgments, context(STUDY))
 
 
 def spread(scenario, agents):
-    leaks = {
-        level: _ratings(PARAMETERS + [leak, 0, 0]) for level, leak in zip("bc", (0.05, 0.1), strict=True)
-    }
+    leaks = {level: _ratings(b=leak) for level, leak in zip("bc", (0.05, 0.1), strict=True)}
     later = pl.when(world="b").then(leaks["b"]).otherwise(leaks["c"])
     judgments = _judgments(scenario, agents, later, levels="abc", seed=4)
     found = _analyze(judgments, "abc", _without_profiles(), cognitive_models="noisy-or")["robustness"]
@@ -156,10 +155,10 @@ def profiles(scenario, agents):
     )
     yield alarms(ALARM, "collider: `versus_people`", measures)
 
-    weaker = pl.when(domain="economy").then(_ratings(PARAMETERS + [0, 0, 0.2])).otherwise(_ratings())
+    weaker = pl.when(domain="economy").then(_ratings(p=0.2)).otherwise(_ratings())
     found = tested(_judgments(alike, agents // 4, weaker, seed=7))["metrics"].filter(agent="agent")
     yield alarms(POWER, "collider: `domain_p`, one story's prior up by 0.2", found, "domain_p")
-    frames = tested(_judgments(alike, agents // 4, _ratings(PARAMETERS + [0, 0.1, 0]), seed=8), HUMANS)
+    frames = tested(_judgments(alike, agents // 4, _ratings(m=0.1), seed=8), HUMANS)
     yield alarms(POWER, "collider: `agent_pairs`, strength up by 0.1", frames["agent_pairs"])
     yield alarms(
         POWER, "collider: `versus_people`, BACS up by 0.1", frames["versus_people"].filter(measure="bacs")

@@ -195,7 +195,7 @@ def graphs(scenario, agents):
 
 
 def chain_effect(scenario, agents):
-    """The study's unit is a repeat: 10 for each prompt, or 30 people. A prompt's own mean is what it measures."""
+    """Its unit is a repeat: 10 for each prompt, or 30 people. It speaks of these very prompts."""
     study = strength.STUDY
     chance = 1.5 if scenario.participants else 1.0 * (scenario.repeats == 1)
     own = replace(

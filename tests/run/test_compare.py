@@ -104,7 +104,7 @@ def test_a_second_temperature_renames_an_agent_and_it_is_still_compared(tmp_path
         return call.reply("Yes")
 
     with Server(script) as server:
-        design = {"study": "switching", "questions": "active", "systems": "load", "instances": 2}
+        design = {"study": "switching", "questions": "active", "systems": "load", "instances": 4}
         folders = [
             causalrun.batch(
                 design | {"agents": [server.agent("compatible", name="x", temperature=temperatures)]},
@@ -128,7 +128,7 @@ def test_the_same_prompts_in_another_order_have_not_changed(runs, tmp_path):
 def test_a_later_comparison_leaves_no_figure_of_an_earlier_one(runs, tmp_path):
     causalrun.compare(*runs[:2], out=tmp_path / "out")
     guesser = [{"provider": "simulated", "model": "guesser"}]
-    other = sweep(tmp_path, "s", study="switching", conditions={}, instances=2, agents=guesser)
+    other = sweep(tmp_path, "s", study="switching", conditions={}, instances=4, agents=guesser)
     causalrun.compare(other, other, out=tmp_path / "out")
     assert not list(tmp_path.glob("out/figures/*bacs*"))
 

@@ -41,7 +41,7 @@ def factors_in(judgments: pl.DataFrame, book: Codebook) -> list[str]:
 
 
 def blocks(cells: Cells) -> pl.DataFrame:
-    """A row for each cell of each `block`, with its `id`, `side`, `sign` and `condition`, and the contrast."""
+    """A row for each cell of each `block`, with `id`, `side`, `sign`, `condition` and the contrast."""
     table, factors = _described(cells)
     terms = [*((factor,) for factor in factors), *combinations(factors, 2)]
     found = [members for term in terms for members in _members(table, term, cells)]
