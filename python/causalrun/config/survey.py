@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 from yarl import URL
 
-from causalrun.core.settings import Count, Number, Settings, Several, listed
-from causalrun.design.factors import as_text
+from causalrun.core.settings import Count, Number, Settings, Several, as_text, listed
 
 MAX_QUESTIONS = 1_000
 MAX_CHECKS = 20

@@ -12,9 +12,9 @@ from causalrun.config.plan import Plan
 from causalrun.config.survey import SurveySettings
 from causalrun.core.errors import InputError, suggest
 from causalrun.core.items import Fact, Item
+from causalrun.core.settings import as_text
 from causalrun.design import crossing
 from causalrun.design.base import DIRECT
-from causalrun.design.factors import as_text
 from causalrun.design.templates import PLACEHOLDER, texts
 from causalrun.surveys.controls import Control, control_of
 
