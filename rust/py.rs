@@ -16,6 +16,10 @@ use crate::resampling::{self, Cell, Criterion, Plan, Table};
 use crate::solver::{Effort, Solver};
 use crate::workers::{Progress, supervise};
 
+/// Resampling makes many short-lived rows, which take a quarter of its time with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 impl From<TooLarge> for PyErr {

@@ -12,7 +12,8 @@ pub fn t_tail(t: f64, freedom: f64) -> f64 {
 
 /// The value that Student's t stays below with chance `p`.
 pub fn t_quantile(p: f64, freedom: f64) -> f64 {
-    match StudentsT::new(0.0, 1.0, freedom) {
+    // Past this the quantile is the normal one to five digits, and statrs goes astray or never returns.
+    match StudentsT::new(0.0, 1.0, freedom.clamp(0.0, 1e5)) {
         Ok(student) if freedom.is_finite() && (0.0..=1.0).contains(&p) => student.inverse_cdf(p),
         _ => f64::NAN,
     }

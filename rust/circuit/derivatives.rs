@@ -41,20 +41,23 @@ impl Circuit {
 
         let zero = self.constant(0.0);
         let slopes = if forward <= reverse {
-            let mut slopes = vec![Vec::new(); nodes.len()];
-            for &index in &active {
-                let own = |input: &Value| self.constant(f64::from(input.node as usize == index));
-                let mut row: Vec<Value> = inputs.iter().map(own).collect();
-                for (source, factor) in self.partials(index, &nodes[index]) {
-                    for (sum, &slope) in row.iter_mut().zip(&slopes[source]) {
-                        *sum = accumulate(*sum, factor, slope);
+            let mut slopes = vec![Vec::new(); outputs.len()];
+            for input in inputs {
+                let mut tangents = vec![zero; nodes.len()];
+                tangents[input.node as usize] = self.constant(1.0);
+                for &index in &active {
+                    if nodes[index].sources().any(|source| tangents[source] != zero) {
+                        for (source, factor) in self.partials(index, &nodes[index]) {
+                            tangents[index] = accumulate(tangents[index], factor, tangents[source]);
+                        }
                     }
                 }
-                slopes[index] = row;
+                slopes
+                    .iter_mut()
+                    .zip(outputs)
+                    .for_each(|(row, output)| row.push(tangents[output.node as usize]));
             }
-            let row =
-                |output: &Value| slopes[output.node as usize].iter().copied().chain(std::iter::repeat(zero));
-            outputs.iter().map(|output| row(output).take(inputs.len()).collect()).collect()
+            slopes
         } else {
             let row = |output: &Value| {
                 let mut adjoints = vec![zero; nodes.len()];

@@ -18,7 +18,7 @@ use pulp::Arch;
 use crate::circuit::{Circuit, TooLarge, Value};
 use interpreter::Interpreter;
 use program::Program;
-pub use rows::{Float, Frames, LANES, Layout, Row};
+pub use rows::{Float, Frames, LANES, Layout, Row, Turner};
 
 /// The instruction sets that this processor has, by name, widest first.
 pub fn instruction_sets() -> Vec<(&'static str, Arch)> {
@@ -32,6 +32,12 @@ pub fn instruction_sets() -> Vec<(&'static str, Arch)> {
     sets.extend(pulp::aarch64::Neon::try_new().map(|simd| ("neon", Arch::Neon(simd))));
     sets.push(("scalar", Arch::Scalar));
     sets
+}
+
+/// Does `work` with the instructions of `arch`. They reach only code that is inlined into it, so `work` and
+/// what it calls on rows are marked `#[inline(always)]`.
+pub fn vectorised<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
+    arch.dispatch(work)
 }
 
 /// A circuit, ready to run in the precision `T`. It reads rows of a frame, and then overwrites some.
@@ -81,6 +87,7 @@ impl<T: Float> Kernel<T> {
     }
 
     /// Runs on the frames that are `chosen`.
+    #[inline]
     pub fn run(&self, frames: &mut Frames<T>, chosen: &[usize]) {
         match &self.engine {
             #[cfg(target_arch = "x86_64")]

@@ -111,7 +111,11 @@ impl<'a> Allocation<'a> {
             // A value that would be evicted before its next reading is read where it lies.
             let again = self.readings[source].iter().rev().nth(1).copied().unwrap_or(NEVER);
             places[at] = match (self.register(source), self.homes[source]) {
-                (None, Some(home)) if at == last && again >= self.victim(&sources).1 => home,
+                (None, Some(home))
+                    if at == last && again >= self.victim(&sources).1.min(self.soon(source)) =>
+                {
+                    home
+                }
                 _ => self.load(source, &sources),
             };
         }
@@ -131,6 +135,11 @@ impl<'a> Allocation<'a> {
         sources.iter().for_each(|&source| self.release(source));
         self.instructions.push(Instruction { operation: node.operation, target, sources: places });
         self.hold(target, index);
+    }
+
+    /// Values read later than this are not worth a register, as newer ones are likely to need it first.
+    fn soon(&self, node: usize) -> u32 {
+        self.readings[node].last().map_or(0, |now| now + crate::solver::tune("SOON", 8.0) as u32)
     }
 
     fn register(&self, node: usize) -> Option<usize> {

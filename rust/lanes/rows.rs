@@ -64,6 +64,12 @@ macro_rules! floats {
 
 floats!(f32 as u32, f64 as u64);
 
+/// Stops the compiler from vectorising the enclosing loop over rows, which it would do with slow gathers.
+#[inline(always)]
+fn keep_rows_whole() {
+    std::hint::black_box(());
+}
+
 /// One number from each of several problems.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -79,6 +85,7 @@ impl<T: Float> Row<T> {
     /// The row that has `number(lane)` in each lane.
     #[inline(always)]
     pub fn from_fn(number: impl Fn(usize) -> T) -> Self {
+        keep_rows_whole();
         let mut row = Self::splat(0.0);
         for lane in 0..LANES {
             row.0[lane] = number(lane);
@@ -107,13 +114,20 @@ impl<T: Float> Row<T> {
     /// Whether any lane holds a true truth value.
     #[inline(always)]
     pub fn any(&self) -> bool {
-        bytemuck::cast_slice::<T, u64>(&self.0).iter().fold(0, |bits, word| bits | word) != 0
+        let mut bits = 0;
+        for word in bytemuck::cast_slice::<T, u32>(&self.0) {
+            bits |= word;
+        }
+        bits != 0
     }
 
     /// The lanes that hold a true truth value.
     #[inline(always)]
     pub fn true_lanes(&self) -> impl Iterator<Item = usize> + use<T> {
-        let mut bits = (0..LANES).fold(0u32, |bits, lane| bits | u32::from(self.0[lane].to_bool()) << lane);
+        let mut bits = 0u32;
+        for lane in 0..LANES {
+            bits |= u32::from(self.0[lane].to_bool()) << lane;
+        }
         std::iter::from_fn(move || {
             let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
             bits &= bits.wrapping_sub(1);
@@ -167,6 +181,7 @@ impl<T: Float> Frames<T> {
     #[inline(always)]
     pub fn write(&mut self, problem: usize, first: usize, numbers: &[f64]) {
         for (row, &number) in self[problem / LANES][first..][..numbers.len()].iter_mut().zip(numbers) {
+            keep_rows_whole();
             row.set(problem % LANES, number);
         }
     }
@@ -175,6 +190,17 @@ impl<T: Float> Frames<T> {
     #[inline(always)]
     pub fn read(&self, problem: usize, rows: Range<usize>) -> impl Iterator<Item = f64> {
         self[problem / LANES][rows].iter().map(move |row| row.get(problem % LANES))
+    }
+
+    /// Keeps in `chosen` the frames that have a true lane in `row`.
+    #[inline(always)]
+    pub fn retain(&self, chosen: &mut Vec<usize>, row: usize) {
+        let mut kept = 0;
+        for at in 0..chosen.len() {
+            chosen[kept] = chosen[at];
+            kept += usize::from(self[chosen[at]][row].any());
+        }
+        chosen.truncate(kept);
     }
 
     /// Overwrites problem `to` with problem `from`, in `rows`.
@@ -198,6 +224,37 @@ impl<T> IndexMut<usize> for Frames<T> {
     #[inline(always)]
     fn index_mut(&mut self, frame: usize) -> &mut [Row<T>] {
         &mut self.rows[frame * self.depth..][..self.depth]
+    }
+}
+
+/// Turns the runs of numbers that belong to 16 problems into rows, four columns at a time.
+pub struct Turner<T>(Vec<[[T; 4]; LANES]>);
+
+impl<T: Float> Turner<T> {
+    /// For runs of `width` numbers.
+    pub fn new(width: usize) -> Self {
+        Self(vec![[[T::from_f64(0.0); 4]; LANES]; width.div_ceil(4)])
+    }
+
+    /// Fills `rows` with the runs that begin at `start(lane)` in `numbers`. Three more must follow each.
+    #[inline(always)]
+    pub fn turn(&mut self, numbers: &[T], start: impl Fn(usize) -> usize, rows: &mut [Row<T>]) {
+        // Done in one pass, this is compiled to gathers, which are three times slower than shuffles.
+        for (part, block) in self.0.iter_mut().enumerate() {
+            keep_rows_whole();
+            let runs = &numbers[4 * part..];
+            let last = runs.len().checked_sub(4).expect("three more numbers follow");
+            for lane in 0..LANES {
+                block[lane].copy_from_slice(&runs[start(lane).min(last)..][..4]);
+            }
+        }
+        for (block, rows) in self.0.iter().zip(rows.chunks_mut(4)) {
+            for column in 0..4 {
+                if let Some(row) = rows.get_mut(column) {
+                    *row = Row::from_fn(|lane| block[lane][column]);
+                }
+            }
+        }
     }
 }
 

@@ -31,6 +31,14 @@ impl Compiled {
             _ => return None,
         };
         let allocation = Allocation::new(program, if wide { 32 } else { 16 }, wide);
+        if crate::solver::tune("OPS", 0.0) > 0.0 {
+            eprintln!(
+                "OPS {} {} scratch {}",
+                program.steps.len(),
+                allocation.instructions.len(),
+                allocation.scratch
+            );
+        }
         let mut bytes = Vec::new();
         for &number in &allocation.constants {
             bytes.extend(&bytemuck::cast_slice::<T, u8>(&Row::<T>::splat(number).0)[..SLOT]);

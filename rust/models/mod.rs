@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use pulp::Arch;
 
 use crate::circuit::{Circuit, TooLarge, Value};
-use crate::lanes::{Frames, Kernel, LANES};
+use crate::lanes::{Float, Frames, Kernel, LANES, Row};
 pub use network::{Family, Link, MOST_VARIABLES, Network, Query, States, Variable};
 
 /// The range that a fit may search.
@@ -44,6 +44,11 @@ impl Bounds {
     pub(crate) fn clamp(self, value: f64) -> f64 {
         let value = if value > self.lower { value } else { self.lower };
         if value < self.upper { value } else { self.upper }
+    }
+
+    #[inline(always)]
+    pub(crate) fn clamp_each<T: Float>(self, row: Row<T>) -> Row<T> {
+        Row::from_fn(|lane| T::from_f64(self.clamp(row.get(lane))))
     }
 }
 
@@ -109,6 +114,11 @@ impl Model {
     /// How many parameters it has.
     pub fn size(&self) -> usize {
         self.bounds.len()
+    }
+
+    /// The middle of each parameter's range.
+    pub fn middle(&self) -> Vec<f64> {
+        self.bounds.iter().map(|bounds| bounds.at(0.5)).collect()
     }
 
     /// Whether it can be recorded in a circuit.

@@ -79,8 +79,15 @@ fn visits<'a>(
         (0..states.len()).map(|index| now[index] + LEAST_VISITS * f64::from(distance(index) > 1)).collect();
     for step in 1..=longest {
         let arriving = |to: usize| {
-            (0..size)
-                .fold(stays[to] * now[to], |sum, bit| sum + moves[to ^ 1 << bit][bit] * now[to ^ 1 << bit])
+            // Symmetry makes some neighbours equally likely, and then one product serves them all.
+            let mut terms = vec![(now[to], stays[to])];
+            for (from, bit) in (0..size).map(|bit| (to ^ 1 << bit, bit)) {
+                match terms.iter_mut().find(|term| term.0 == now[from]) {
+                    Some(term) => term.1 = term.1 + moves[from][bit],
+                    None => terms.push((now[from], moves[from][bit])),
+                }
+            }
+            terms.iter().fold(length.constant(0.0), |sum, &(chance, rate)| sum + rate * chance)
         };
         now = (0..states.len()).map(arriving).collect();
         let counted = one.min((length - step as f64).max(0.0));

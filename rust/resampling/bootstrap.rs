@@ -8,11 +8,14 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::Table;
-use super::measures::Measurer;
+use super::measures::{CLOSE, Measurer};
+use crate::lanes::Row;
 use crate::tails::t_quantile;
 use crate::workers::Progress;
 
 const Z_95: f64 = 1.959963984540054;
+/// The tolerance for the folds of many resamples, of which only the spread matters.
+const ROUGH: f64 = 1e-6;
 /// A measure gets an interval only if it is defined in this share of the resamples.
 const LEAST_DEFINED: f64 = 0.9;
 
@@ -33,7 +36,7 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
     if units > 7 {
         return in_batches(measurer, resamples, progress, |batch| {
             progress.advance(batch.len());
-            measurer.measure(&batch.map(draw).collect::<Vec<_>>())
+            measurer.measure(&batch.map(draw).collect::<Vec<_>>(), crate::solver::tune("FOLD", ROUGH))
         });
     }
     // Few units allow few different resamples (35 for four), so each is measured once.
@@ -41,7 +44,7 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
     (0..resamples).for_each(|resample| *occurrences.entry(draw(resample)).or_default() += 1);
     let (draws, counts): (Vec<_>, Vec<_>) = occurrences.into_iter().unzip();
     in_batches(measurer, draws.len(), progress, |batch| {
-        let (table, counts) = (measurer.measure(&draws[batch.clone()]), &counts[batch]);
+        let (table, counts) = (measurer.measure(&draws[batch.clone()], CLOSE), &counts[batch]);
         progress.advance(counts.iter().sum());
         let repeat = |column: &Vec<f64>| {
             let mut repeated = Vec::with_capacity(resamples);
@@ -59,7 +62,9 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
 pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
     let units = measurer.cell.units();
     let without = |left_out| (0..units).map(|unit| u32::from(unit != left_out || units == 1)).collect();
-    in_batches(measurer, units, progress, |batch| measurer.measure(&batch.map(without).collect::<Vec<_>>()))
+    in_batches(measurer, units, progress, |batch| {
+        measurer.measure(&batch.map(without).collect::<Vec<_>>(), CLOSE)
+    })
 }
 
 fn in_batches(
@@ -91,21 +96,32 @@ impl Intervals {
     /// From a measure's value and its resamples: the value, the interval's ends, and the resamples' mean.
     pub fn of(&self, mut column: Vec<f64>) -> [f64; 4] {
         let (value, resamples) = (column.swap_remove(0), column.len());
-        column.retain(|resample| !resample.is_nan());
+        let mut sum = total(&column);
+        if sum.is_nan() {
+            column.retain(|resample| !resample.is_nan());
+            sum = total(&column);
+        }
         if value.is_nan() || column.is_empty() || (column.len() as f64) < LEAST_DEFINED * resamples as f64 {
             return [value, f64::NAN, f64::NAN, f64::NAN];
         }
-        let mean = column.iter().sum::<f64>() / column.len() as f64;
+        let mean = sum / column.len() as f64;
+        let last = (column.len() - 1) as f64;
+        let place = |share: f64| (share * last).round() as usize;
         let Some(stretch) = self.stretch else {
-            return [value, quantile(&mut column, 0.025), quantile(&mut column, 0.975), mean];
+            let [low, high] =
+                [0.025, 0.975].map(|share| *column.select_nth_unstable_by(place(share), f64::total_cmp).1);
+            return [value, low, high, mean];
         };
-        column.iter_mut().for_each(|resample| *resample = (*resample - value).abs());
-        let reach = stretch * quantile(&mut column, 0.95);
+        // Numbers that are not negative have the order of their bits, which compare faster.
+        let mut distances: Vec<u64> =
+            column.into_iter().map(|resample| (resample - value).abs().to_bits()).collect();
+        let reach = stretch * f64::from_bits(*distances.select_nth_unstable(place(0.95)).1);
         [value, value - reach, value + reach, mean]
     }
 }
 
-fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let place = (share * (values.len() - 1) as f64).round() as usize;
-    *values.select_nth_unstable_by(place, f64::total_cmp).1
+/// The sum, in an order that vectors can follow.
+fn total(values: &[f64]) -> f64 {
+    let (rows, rest) = values.as_chunks();
+    rows.iter().fold(Row::splat(0.0), |sum, &row| sum + Row(row)).0.iter().chain(rest).sum()
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::tally::{Answers, Tally};
 use super::{Cell, Criterion, Plan, Table};
 use crate::circuit::TooLarge;
-use crate::lanes::{Float, Frames, LANES, Row};
-use crate::solver::{Optima, Solver};
+use crate::lanes::{Frames, LANES, Row, vectorised};
+use crate::solver::{Optima, Resamples, Solver};
 
 /// The measures of a fit. `won` is 1 for the best model.
 pub const SCORES: [&str; 7] = ["mse", "mae", "r2", "loocv_r2", "aic", "bic", "won"];
 
+/// The tolerance for fits whose parameters are reported, or whose small differences are magnified.
+pub const CLOSE: f64 = 1e-8;
 /// A variance below this is rounding error.
 const NO_VARIANCE: f64 = 1e-13;
 /// The bounds on probabilities leave this much error in a perfect fit, so no fit counts as closer.
@@ -27,6 +29,9 @@ pub struct Measurer<'a> {
     answers: Answers,
     /// The tally that counts each unit once.
     once: Tally,
+    /// For each task: its queries, and its places among the values to fit.
+    members: Vec<Vec<usize>>,
+    held_out: Vec<Vec<usize>>,
     /// Each model's solver, and its optima in each fold: for the whole cell, and then without each task.
     models: Vec<(Arc<Solver>, Vec<Optima>)>,
 }
@@ -44,15 +49,27 @@ impl<'a> Measurer<'a> {
     pub fn new(cell: &'a Cell, plan: &'a Plan) -> Result<Self, TooLarge> {
         let answers = Answers::new(cell);
         let once = answers.tally(cell, plan, &[vec![1; cell.units()]]);
-        let mut measurer = Self { cell, plan, answers, once, models: Vec::new() };
+        let queries: Vec<usize> = match plan.huber_delta {
+            Some(_) => answers.distinct.iter().map(|answer| answer.0).collect(),
+            None => (0..plan.tasks.len()).collect(),
+        };
+        let by_task = |queries: &[usize]| {
+            let mut places = vec![Vec::new(); plan.task_count()];
+            queries.iter().enumerate().for_each(|(place, &query)| places[plan.tasks[query]].push(place));
+            places
+        };
+        let (members, held_out) = (by_task(&Vec::from_iter(0..plan.tasks.len())), by_task(&queries));
+        let mut measurer = Self { cell, plan, answers, once, members, held_out, models: Vec::new() };
         let (mut weights, mut values) = (Vec::new(), Vec::new());
         for fold in 0..=plan.task_count() {
-            let mut problem = [Vec::new(), Vec::new()];
-            measurer.problem::<f64>(&measurer.once, fold, &mut problem);
-            weights.extend(problem[0].iter().map(|row| row.get(0)));
-            values.extend(problem[1].iter().map(|row| row.get(0)));
+            // A task that has all of the judgments is not held out.
+            let lone = fold == 0 || measurer.once.task_counts[fold - 1].get(0) >= measurer.once.total.get(0);
+            for (place, &query) in queries.iter().enumerate() {
+                let [weight, value] = measurer.given(&measurer.once, place).map(|row| row.get(0));
+                weights.push(if !lone && 1 + plan.tasks[query] == fold { 0.0 } else { weight });
+                values.push(value);
+            }
         }
-        let queries: Vec<usize> = measurer.answers.distinct.iter().map(|answer| answer.0).collect();
         for solver in &plan.solvers {
             let huber = plan.huber_delta.map(|delta| solver.huber(delta, &queries).map(Arc::new));
             let solver = huber.unwrap_or_else(|| Ok(solver.clone()))?;
@@ -70,15 +87,17 @@ impl<'a> Measurer<'a> {
     /// The measures of the whole cell, and each model's profiles.
     pub fn whole(&self) -> (Table, Vec<f64>) {
         let tallies = std::slice::from_ref(&self.once);
-        let fits: Vec<_> = self.models.iter().map(|model| self.fit(model, tallies, false)).collect();
+        let fits: Vec<_> = self.models.iter().map(|model| self.fit(model, tallies, None)).collect();
         let profiles = fits.iter().flat_map(|fits| fits[0].profiles.iter().flatten()).map(|row| row.get(0));
         let profiles = profiles.collect();
         (self.tabulate(tallies, fits, 1), profiles)
     }
 
-    /// The measures of each of `draws`, which say how often each unit counts.
-    pub fn measure(&self, draws: &[Vec<u32>]) -> Table {
-        self.plan.arch.dispatch(
+    /// The measures of each of `draws`, which say how often each unit counts. A fold's fit ends when
+    /// its next step promises less than `tolerance`.
+    pub fn measure(&self, draws: &[Vec<u32>], tolerance: f64) -> Table {
+        vectorised(
+            self.plan.arch,
             #[inline(always)]
             || {
                 let (mut tallies, mut fits) = (Vec::new(), Vec::new());
@@ -86,56 +105,53 @@ impl<'a> Measurer<'a> {
                     tallies.push(self.answers.tally(self.cell, self.plan, draws));
                 }
                 for model in &self.models {
-                    fits.push(self.fit(model, &tallies, true));
+                    fits.push(self.fit(model, &tallies, Some(tolerance)));
                 }
                 self.tabulate(&tallies, fits, draws.len())
             },
         )
     }
 
-    /// The weights and values of a fold. Squared error needs only each query's mean; Huber's loss needs
-    /// every distinct answer. A task that has all of the judgments is not held out.
+    /// A weight and a value to fit. Squared error needs only each query's mean, and Huber's loss every
+    /// distinct answer.
     #[inline(always)]
-    fn problem<T: Float>(&self, tally: &Tally, fold: usize, [weights, values]: &mut [Vec<Row<T>>; 2]) {
-        let huber = self.plan.huber_delta.is_some();
-        weights.clear();
-        values.clear();
-        for term in 0..if huber { tally.answers.len() } else { tally.counts.len() } {
-            let (query, mut weight, value) = match huber.then(|| self.answers.distinct[term]) {
-                Some((query, value)) => (query, tally.answers[term], Row::splat(value)),
-                None => (term, tally.counts[term], tally.means[term]),
-            };
-            if 1 + self.plan.tasks[query] == fold {
-                let lone = |lane: usize| tally.task_counts[fold - 1].get(lane) >= tally.total.get(lane);
-                weight = Row::from_fn(|lane| if lone(lane) { weight.get(lane) } else { 0.0 });
-            }
-            weights.push(weight.cast());
-            values.push(value.cast());
+    fn given(&self, tally: &Tally, place: usize) -> [Row<f64>; 2] {
+        match self.plan.huber_delta {
+            Some(_) => [tally.answers[place], Row::splat(self.answers.distinct[place].1)],
+            None => [tally.counts[place], tally.means[place]],
         }
     }
 
-    /// Fits every fold of every tally, or else takes the fits of the whole cell as they are.
+    /// Fits every fold of every tally, or with no `tolerance` takes the fits of the whole cell as they are.
     #[inline(always)]
     fn fit(
         &self,
         (solver, optima): &(Arc<Solver>, Vec<Optima>),
         tallies: &[Tally],
-        refits: bool,
+        tolerance: Option<f64>,
     ) -> Vec<Fit> {
         let (model, size) = (solver.model(), solver.model().size());
-        let (mut frames, mut fitted) =
-            (solver.frames(tallies.len()), Frames::new(tallies.len(), size + model.distinct));
-        let (mut fits, mut problem) = (vec![Fit::default(); tallies.len()], [Vec::new(), Vec::new()]);
-        let folds = if refits && !self.plan.resample_folds { 1 } else { optima.len() };
+        let mut resamples = Resamples::new(solver, &optima[0], tallies.len());
+        let mut fitted = Frames::new(tallies.len(), size + model.distinct);
+        let mut fits = vec![Fit::default(); tallies.len()];
+        fits.iter_mut().for_each(|fit| fit.profiles[1].reserve(optima.len()));
+        let folds = if tolerance.is_some() && !self.plan.resample_folds { 1 } else { optima.len() };
         for (fold, optima) in optima[..folds].iter().enumerate() {
-            if refits {
-                for (frame, tally) in tallies.iter().enumerate() {
-                    self.problem(tally, fold, &mut problem);
-                    solver.pose(&problem[0], &problem[1], &mut frames[frame]);
+            match (tolerance, fold) {
+                (None, _) => (0..LANES).for_each(|lane| fitted.write(lane, 0, optima.best())),
+                (Some(_), 0) => {
+                    for (frame, tally) in tallies.iter().enumerate() {
+                        resamples.pose(
+                            frame,
+                            #[inline(always)]
+                            |place| self.given(tally, place),
+                        );
+                    }
+                    resamples.fit(CLOSE, &mut fitted);
                 }
-                solver.refit(&mut frames, optima, &mut fitted);
-            } else {
-                (0..LANES).for_each(|lane| fitted.write(lane, 0, optima.best()));
+                (Some(tolerance), _) => {
+                    resamples.fit_without(&self.held_out[fold - 1], optima, tolerance, &mut fitted)
+                }
             }
             model.run(&mut fitted).expect("the loss, which is larger, was compiled");
             for (frame, (fit, tally)) in fits.iter_mut().zip(tallies).enumerate() {
@@ -146,7 +162,7 @@ impl<'a> Measurer<'a> {
                     continue;
                 }
                 fit.parameters = parameters.to_vec();
-                if !refits {
+                if tolerance.is_none() {
                     fit.profiles[0] = (0..tally.task_means.len())
                         .map(|task| self.of_task(tally, task, predicted))
                         .collect();
@@ -178,16 +194,16 @@ impl<'a> Measurer<'a> {
     /// The prediction for a task: that of each of its queries, in proportion to their judgments.
     #[inline(always)]
     fn of_task(&self, tally: &Tally, task: usize, predicted: impl Fn(usize) -> Row<f64>) -> Row<f64> {
-        let (mut sum, mut first, count) = (Row::splat(0.0), None, tally.task_counts[task]);
-        for query in (0..self.plan.tasks.len()).filter(|&query| self.plan.tasks[query] == task) {
+        let (mut sum, count) = (Row::splat(0.0), tally.task_counts[task]);
+        for &query in &self.members[task] {
             sum += tally.counts[query] * predicted(query);
-            first = first.or(Some(query));
         }
-        let (mean, first) = (sum / count, predicted(first.unwrap_or(0)));
+        let (mean, first) = (sum / count, predicted(self.members[task][0]));
         Row::from_fn(|lane| if count.get(lane) > 0.0 { mean.get(lane) } else { first.get(lane) })
     }
 
     /// `fits` has, for each model, a fit to each of `tallies`.
+    #[inline(always)]
     fn tabulate(&self, tallies: &[Tally], mut fits: Vec<Vec<Fit>>, draws: usize) -> Table {
         let mut table = Vec::new();
         for (frame, tally) in tallies.iter().enumerate() {

@@ -20,12 +20,14 @@ pub struct Descent<T> {
     judge: Kernel<T>,
     minimise: Kernel<T>,
     propose: Kernel<T>,
+    pub arch: Arch,
 }
 
 impl<T: Float> Descent<T> {
     pub fn new(shape: &Shape, loss: &Recorded, arch: Arch) -> Result<Self, TooLarge> {
         let circuits = [(); 3].map(|()| Circuit::default());
         Ok(Self {
+            arch,
             loss: loss.compile(shape, true, arch)?,
             judge: Kernel::new(&circuits[0], judge(&circuits[0], shape, T::EPSILON), arch)?,
             minimise: Kernel::new(&circuits[1], minimise(&circuits[1], shape), arch)?,
@@ -39,6 +41,7 @@ impl<T: Float> Descent<T> {
 
     /// Evaluates `trial`, and moves there and proposes a step, or else backs up towards `point`.
     /// `unsettled` is working space.
+    #[inline(always)]
     pub fn advance(
         &self,
         shape: &Shape,
@@ -51,7 +54,7 @@ impl<T: Float> Descent<T> {
         chosen.clone_into(unsettled);
         for _ in 0..shape.model.size() + 2 {
             self.minimise.run(frames, unsettled);
-            unsettled.retain(|&frame| frames[frame][shape.rows.running].any());
+            frames.retain(unsettled, shape.rows.running);
             if unsettled.is_empty() {
                 break;
             }

@@ -60,13 +60,14 @@ impl Grid {
         Self::new(model, (0..regions * per_region).flat_map(point).collect(), per_region)
     }
 
-    /// Low-discrepancy points, for more parameters than a lattice allows: the middle of the range, and then
-    /// steps by the square roots of the primes. `spread` moves each coordinate, from 0 to 1.
-    pub fn scattered(model: &Model, regions: usize, per_region: usize, spread: fn(f64) -> f64) -> Self {
+    /// Low-discrepancy points, for more parameters than a lattice allows: steps by the square roots of the
+    /// primes, crowded towards the ends of each range.
+    pub fn scattered(model: &Model, regions: usize, per_region: usize) -> Self {
+        let spread = |position: f64| 0.5 - 0.499 * (std::f64::consts::PI * position).cos();
         let primes = (2u32..).filter(|&number| (2..=number.isqrt()).all(|divisor| number % divisor != 0));
         let strides: Vec<f64> = primes.take(model.size()).map(|prime| f64::from(prime).sqrt()).collect();
         let point = |point: usize| {
-            let positions = strides.iter().map(move |stride| spread((0.5 + point as f64 * stride).fract()));
+            let positions = strides.iter().map(move |stride| spread(((1 + point) as f64 * stride).fract()));
             model.bounds.iter().zip(positions).map(|(bounds, position)| bounds.at(position))
         };
         Self::new(model, (0..regions * per_region).flat_map(point).collect(), per_region)
@@ -80,6 +81,7 @@ impl Grid {
     }
 
     /// For the problems whose terms begin `frame`, the least squared error in each region, to three digits.
+    #[inline(always)]
     pub fn scan<'s>(
         &self,
         shape: &Shape,

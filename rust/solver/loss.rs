@@ -86,6 +86,7 @@ impl<'a> Recorded<'a> {
 pub struct Loss<T>(Kernel<T>);
 
 impl<T: Float> Loss<T> {
+    #[inline]
     pub fn evaluate(&self, shape: &Shape, frames: &mut Frames<T>, chosen: &[usize]) {
         let (model, rows) = (&shape.model, &shape.rows);
         if !model.is_circuit() {

@@ -1,11 +1,13 @@
 //! Finds the parameters of least loss, for many problems at once.
 //!
-//! A coarse grid picks a start, and a quick first pass settles the problems that leave no doubt. For the
-//! rest Levenberg-Marquardt descends from there, and from a rival start in each region that comes close.
+//! A quick first pass from the middle of the range settles the problems that leave no doubt. For the rest
+//! Levenberg-Marquardt descends from where it ended, and from a rival start in each region that comes close.
 
 mod descent;
 mod evolution;
+mod first_pass;
 mod grid;
+mod intake;
 mod loss;
 mod newton;
 mod pool;
@@ -20,15 +22,17 @@ use std::sync::{Arc, OnceLock};
 use pulp::Arch;
 
 use crate::circuit::{Circuit, TooLarge};
-use crate::lanes::{Float, Frames, LANES, Row};
+use crate::lanes::{LANES, vectorised};
 use crate::models::Model;
 use descent::Descent;
 use grid::Grid;
+use intake::Intake;
 use loss::{Loss, Recorded};
 use newton::Newton;
-pub use refit::Optima;
+pub use refit::{Optima, Resamples};
 pub use settings::Effort;
-use shape::{Problems, Shape};
+use settings::needs_wide;
+use shape::Shape;
 
 pub(crate) fn tune(name: &'static str, default: f64) -> f64 {
     static SET: OnceLock<Vec<(String, f64)>> = OnceLock::new();
@@ -46,6 +50,10 @@ pub(crate) fn count(problems: usize, jobs: usize) {
     }
 }
 
+/// How many frames take a step together: enough to hide the latency of division, and few enough to stay in
+/// the L1 cache.
+const GROUP: usize = 4;
+
 /// A value outside 0 to 1, a weight that is negative or not finite, or a problem with no weight.
 #[derive(Debug, PartialEq, Eq)]
 pub struct InvalidProblem;
@@ -59,42 +67,32 @@ pub struct Solver {
     single: Option<(Descent<f32>, Newton)>,
     /// The loss with no derivatives, for a model that evolution must finish.
     plain_loss: Option<Loss<f64>>,
-    starts: Arc<Starts>,
-}
-
-/// The grids of a model, which do not depend on the loss.
-struct Starts {
-    first: Grid,
-    rivals: [OnceLock<Grid>; 2],
+    /// The usual and the wide choice of rival starts, which do not depend on the loss.
+    grids: Arc<[OnceLock<Grid>; 2]>,
 }
 
 impl Solver {
     /// A solver of squared error, for problems with one value for each of the model's queries.
     pub fn new(model: Arc<Model>, arch: Arch) -> Result<Self, TooLarge> {
         let queries: Vec<usize> = (0..model.columns.len()).collect();
-        Self::build(Shape::new(model, None, &queries), None, arch)
+        Self::build(Shape::new(model, None, &queries), Arc::default(), arch)
     }
 
     /// A solver of the same model for which errors beyond `delta` count linearly. Its problems have a value
     /// for each of `queries`, among which a query may recur.
     pub fn huber(&self, delta: f64, queries: &[usize]) -> Result<Self, TooLarge> {
-        Self::build(
-            Shape::new(self.shape.model.clone(), Some(delta), queries),
-            Some(self.starts.clone()),
-            self.arch,
-        )
+        Self::build(Shape::new(self.shape.model.clone(), Some(delta), queries), self.grids.clone(), self.arch)
     }
 
-    fn build(shape: Shape, starts: Option<Arc<Starts>>, arch: Arch) -> Result<Self, TooLarge> {
+    fn build(shape: Shape, grids: Arc<[OnceLock<Grid>; 2]>, arch: Arch) -> Result<Self, TooLarge> {
         let (circuit, model) = (Circuit::default(), &shape.model);
         let loss = Recorded::new(&circuit, &shape)?;
         let single = || Ok((Descent::new(&shape, &loss, arch)?, Newton::new(&shape, &loss.matters, arch)?));
-        let first = || Arc::new(Starts { first: settings::first_starts(model), rivals: Default::default() });
         Ok(Self {
             double: Descent::new(&shape, &loss, arch)?,
             single: model.is_circuit().then(single).transpose()?,
             plain_loss: model.has_kinks().then(|| loss.compile(&shape, false, arch)).transpose()?,
-            starts: starts.unwrap_or_else(first),
+            grids,
             shape,
             arch,
         })
@@ -123,32 +121,30 @@ impl Solver {
         fitted: &mut [f64],
         effort: Effort,
     ) -> Result<(), InvalidProblem> {
-        let (width, size) = (self.shape.places.len(), self.model().size());
-        let passes = effort == Effort::Standard
-            && self.single.is_some()
-            && self.shape.delta.is_none()
-            && !self.model().has_kinks();
-        if !passes {
-            let (problems, starts) = self.load(values, weights)?;
-            let wide = effort == Effort::Thorough || self.model().size() < 5;
-            fitted.copy_from_slice(&self.search(&problems, &starts, effort, wide).best.points);
+        let (shape, width, size) = (&self.shape, self.shape.places.len(), self.model().size());
+        let smooth = shape.delta.is_none() && !shape.model.has_kinks();
+        let Some((single, newton)) = self.single.as_ref().filter(|_| smooth && effort == Effort::Standard)
+        else {
+            let problems = Intake::problems(shape, values, weights, self.arch)?;
+            let starts = shape.model.middle().repeat(problems.len());
+            fitted.copy_from_slice(&self.search(&problems, &starts, effort, true).best.points);
             return Ok(());
-        }
-        let left = self.arch.dispatch(
+        };
+        let left = vectorised(
+            self.arch,
             #[inline(always)]
-            || self.first_pass(values, weights, fitted),
+            || first_pass::run(Intake::new(shape, values, weights), single.loss(), newton, fitted),
         )?;
-        // Where several queries are missing, rival optima are many and narrow.
-        let missing =
-            |&at: &usize| weights[at * width..][..width].iter().filter(|&&weight| weight == 0.0).count();
-        let (sparse, full): (Vec<usize>, Vec<usize>) =
-            left.into_iter().partition(|at| missing(at) > (width / 8).max(1));
-        for (left, wide) in [(full, false), (sparse, true)] {
+        for wide in [false, true] {
+            let suited =
+                |&&(at, loss): &&(usize, f64)| needs_wide(loss, &weights[at * width..][..width]) == wide;
+            let left: Vec<usize> = left.iter().filter(suited).map(|entry| entry.0).collect();
             for left in left.chunks(256) {
                 let pick = |rows: &[f64], width| {
-                    left.iter().flat_map(|at| &rows[at * width..][..width]).copied().collect::<Vec<_>>()
+                    left.iter().map(|at| &rows[at * width..][..width]).collect::<Vec<_>>().concat()
                 };
-                let problems = self.load(&pick(values, width), &pick(weights, width))?.0;
+                let problems =
+                    Intake::problems(shape, &pick(values, width), &pick(weights, width), self.arch)?;
                 let found = self.search(&problems, &pick(fitted, size), effort, wide);
                 for (index, problem) in left.iter().enumerate() {
                     fitted[problem * size..][..size].copy_from_slice(found.best.point(index));
@@ -158,106 +154,7 @@ impl Solver {
         Ok(())
     }
 
-    /// Writes where Newton's steps lead for every problem, and lists those that they do not settle.
-    #[inline(always)]
-    fn first_pass(
-        &self,
-        values: &[f64],
-        weights: &[f64],
-        fitted: &mut [f64],
-    ) -> Result<Vec<usize>, InvalidProblem> {
-        let (shape, rows, (single, newton)) =
-            (&self.shape, &self.shape.rows, self.single.as_ref().expect("a circuit"));
-        let (width, size) = (shape.places.len(), shape.model.size());
-        let count = values.len() / width;
-        let mut frames = Frames::new(count.div_ceil(LANES).min(tune("GROUP", 4.0) as usize), rows.depth);
-        let mut given = [vec![Row::splat(1.0); width], vec![Row::splat(1.0); width]];
-        let (all, mut chosen, mut space, mut left) = (frames.all(), Vec::new(), Vec::new(), Vec::new());
-        let mut totals = vec![Row::splat(0.0); all.len()];
-        for first in (0..count).step_by(LANES * all.len().max(1)) {
-            let blocks = (first..count).step_by(LANES).map(|first| first..count.min(first + LANES));
-            let group = &all[..blocks.len().min(all.len())];
-            for (&frame, block) in group.iter().zip(blocks.clone()) {
-                let numbers = block.start * width..block.end * width;
-                turn(&values[numbers.clone()], &weights[numbers], &mut given)?;
-                totals[frame] = shape.merge(&given[1], &given[0], &mut frames[frame]);
-                let best = self.starts.first.scan(shape, &frames[frame], &mut space, self.arch)[0];
-                (0..LANES).for_each(|lane| {
-                    frames.write(
-                        frame * LANES + lane,
-                        rows.trial.start,
-                        self.starts.first.point(0, best.0[lane]),
-                    )
-                });
-            }
-            group.clone_into(&mut chosen);
-            newton.descend(shape, single.loss(), &mut frames, &mut chosen, 1e-9);
-            newton.doubt(&mut frames, group);
-            for (&frame, block) in group.iter().zip(blocks) {
-                let (total, frame) = (&totals[frame], &frames[frame]);
-                for (k, (row, bounds)) in
-                    frame[rows.target.clone()].iter().zip(&shape.model.bounds).enumerate()
-                {
-                    // Single precision puts a bound a little outside the true one.
-                    let row = Row::<f64>::from_fn(|lane| bounds.clamp(row.get(lane)));
-                    fitted[block.start * size..block.end * size]
-                        .chunks_exact_mut(size)
-                        .zip(row.0)
-                        .for_each(|(fit, value)| fit[k] = value);
-                }
-                let usable = |lane: usize| (1e-15 < total.0[lane]) & (total.0[lane] < 1e15);
-                let unsettled = Row::<f32>::from_fn(|lane| {
-                    f32::from_bool(frame[rows.running].0[lane].to_bool() | !usable(lane))
-                });
-                left.extend(
-                    unsettled.true_lanes().map(|lane| block.start + lane).filter(|&problem| problem < count),
-                );
-            }
-        }
-        Ok(left)
-    }
-
-    /// Checks and merges problems in double precision, and picks a first start for each.
-    fn load(&self, values: &[f64], weights: &[f64]) -> Result<(Problems, Vec<f64>), InvalidProblem> {
-        let (shape, width) = (&self.shape, self.shape.places.len());
-        let mut given = [vec![Row::splat(1.0); width], vec![Row::splat(1.0); width]];
-        let (mut problems, mut starts, mut space) = (Problems::new(shape), Vec::new(), Vec::new());
-        let mut terms = vec![Row::<f64>::splat(0.0); 2 * shape.terms()];
-        for (values, weights) in values.chunks(LANES * width).zip(weights.chunks(LANES * width)) {
-            turn(values, weights, &mut given)?;
-            let totals = shape.merge(&given[1], &given[0], &mut terms);
-            let single: Vec<Row<f32>> = terms.iter().map(Row::cast).collect();
-            let best = self.starts.first.scan(shape, &single, &mut space, self.arch)[0];
-            for lane in 0..values.len() / width {
-                (1e-290..=1e290).contains(&totals.0[lane]).then_some(()).ok_or(InvalidProblem)?;
-                problems.push(&terms, lane);
-                starts.extend(self.starts.first.point(0, best.0[lane]));
-            }
-        }
-        Ok((problems, starts))
-    }
-
     fn rival_starts(&self, wide: bool) -> &Grid {
-        self.starts.rivals[usize::from(wide)].get_or_init(|| settings::rival_starts(self.model(), wide))
+        self.grids[usize::from(wide)].get_or_init(|| settings::rival_starts(self.model(), wide))
     }
-}
-
-/// Copies each problem's values and weights into a lane of `rows`.
-#[inline(always)]
-fn turn<T: Float>(
-    values: &[f64],
-    weights: &[f64],
-    rows: &mut [Vec<Row<T>>; 2],
-) -> Result<(), InvalidProblem> {
-    let mut valid = true;
-    for (&value, &weight) in values.iter().zip(weights) {
-        valid &= (0.0 <= value) & (value <= 1.0) & (0.0 <= weight);
-    }
-    let width = rows[0].len();
-    for (numbers, rows) in [values, weights].into_iter().zip(rows) {
-        for (lane, problem) in (0..LANES).zip(numbers.chunks_exact(width)) {
-            rows.iter_mut().zip(problem).for_each(|(row, &number)| row.set(lane, number));
-        }
-    }
-    valid.then_some(()).ok_or(InvalidProblem)
 }

@@ -1,12 +1,11 @@
-//! A first pass in single precision, which settles the easy problems.
+//! Newton's method in single precision, which settles the easy problems.
 //!
-//! It takes plain Newton steps with no safeguards, all lanes together. An answer is kept only where they
-//! converge, and needs no rival starts only where the fit is close and well determined.
+//! It takes plain Newton steps, all lanes together, and backs up where the loss rises. An answer is kept
+//! only where they converge, and needs no rival starts only where the fit is close and well determined.
 
 use pulp::Arch;
 
 use super::descent::Outputs;
-use super::loss::Loss;
 use super::shape::Shape;
 use super::step::{Matrix, any, each, pressed};
 use crate::circuit::{Circuit, TooLarge, dot};
@@ -16,48 +15,55 @@ use crate::models::Model;
 const DAMPING: f64 = 1e-4;
 
 pub struct Newton {
-    /// The first two steps are too long to say much about the curvature, so they leave it uncorrected.
-    early: Kernel<f32>,
-    late: Kernel<f32>,
+    /// With the curvature as it is, and corrected.
+    steps: [Kernel<f32>; 2],
     doubt: Kernel<f32>,
 }
 
 impl Newton {
+    pub const MOST_STEPS: usize = 10;
+
     pub fn new(shape: &Shape, matters: &[bool], arch: Arch) -> Result<Self, TooLarge> {
         let [early, late, doubting] = [(); 3].map(|()| Circuit::default());
         Ok(Self {
-            early: Kernel::new(&early, step(&early, shape, false), arch)?,
-            late: Kernel::new(&late, step(&late, shape, true), arch)?,
+            steps: [
+                Kernel::new(&early, step(&early, shape, false), arch)?,
+                Kernel::new(&late, step(&late, shape, true), arch)?,
+            ],
             doubt: Kernel::new(&doubting, doubt(&doubting, shape, matters)?, arch)?,
         })
     }
 
-    /// Descends from `trial` to `target`, until a step promises less than `tolerance`. The lanes that have
-    /// not converged are left `running`.
-    pub fn descend(
-        &self,
-        shape: &Shape,
-        loss: &Loss<f32>,
-        frames: &mut Frames<f32>,
-        chosen: &mut Vec<usize>,
-        tolerance: f64,
-    ) {
+    /// Readies every lane to descend from `trial`, until a step promises less than `tolerance`.
+    #[inline(always)]
+    pub fn start(&self, shape: &Shape, frames: &mut Frames<f32>, chosen: &[usize], tolerance: f64) {
         let rows = &shape.rows;
-        for &frame in chosen.iter() {
-            frames[frame][rows.running] = Row([f32::from_bool(true); _]);
-            frames[frame][rows.tolerance] = Row::splat(tolerance);
-        }
-        for age in 0..super::tune("STEPS", 7.0) as usize {
-            loss.evaluate(shape, frames, chosen);
-            if age < 2 { &self.early } else { &self.late }.run(frames, chosen);
-            chosen.retain(|&frame| frames[frame][rows.running].any());
-            if chosen.is_empty() {
-                break;
+        for &frame in chosen {
+            let frame = &mut frames[frame];
+            frame[rows.running] = Row([f32::from_bool(true); _]);
+            (frame[rows.tolerance], frame[rows.loss]) = (Row::splat(tolerance), Row::splat(f64::INFINITY));
+            for (point, trial) in rows.point.clone().zip(rows.trial.clone()) {
+                frame[point] = frame[trial];
             }
         }
     }
 
-    /// After `descend`, leaves `running` also the lanes whose fit needs rival starts.
+    /// Once the loss is evaluated, takes a step to `target`, with the curvature `corrected` along the step
+    /// before if asked. Keeps in `chosen` the frames that have a lane `running`, and says whether any has.
+    #[inline(always)]
+    pub fn step(
+        &self,
+        shape: &Shape,
+        frames: &mut Frames<f32>,
+        chosen: &mut Vec<usize>,
+        corrected: bool,
+    ) -> bool {
+        self.steps[usize::from(corrected)].run(frames, chosen);
+        frames.retain(chosen, shape.rows.running);
+        !chosen.is_empty()
+    }
+
+    /// After the last step, leaves `running` also the lanes whose fit needs rival starts.
     pub fn doubt(&self, frames: &mut Frames<f32>, chosen: &[usize]) {
         self.doubt.run(frames, chosen);
     }
@@ -65,10 +71,12 @@ impl Newton {
 
 fn step<'a>(circuit: &'a Circuit, shape: &Shape, corrected: bool) -> Outputs<'a> {
     let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
-    let [trial, target, slope, gradient, moved] =
-        [&rows.trial, &rows.target, &rows.slope, &rows.gradient, &rows.moved]
+    let [trial, point, target, slope, gradient] =
+        [&rows.trial, &rows.point, &rows.target, &rows.slope, &rows.gradient]
             .map(|rows| circuit.inputs(rows.clone()));
-    let running = circuit.input(rows.running);
+    let [running, height, loss, tolerance] =
+        [rows.running, rows.height, rows.loss, rows.tolerance].map(|row| circuit.input(row));
+    let moved = each(size, |k| trial[k] - point[k]);
 
     let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
     (0..size).for_each(|k| curvature.0[k][k] = curvature.0[k][k] + DAMPING / bounds[k].span().powi(2));
@@ -77,17 +85,20 @@ fn step<'a>(circuit: &'a Circuit, shape: &Shape, corrected: bool) -> Outputs<'a>
     }
     let free = each(size, |k| pressed(bounds[k], trial[k], slope[k]).choose(0.0, 1.0));
     let step = curvature.factor(&free).solve(&slope);
-    let goes_on = running.unless(dot(&slope, &step).abs().below(circuit.input(rows.tolerance)));
+    // A rise within rounding error is no rise.
+    let better = height.at_most(1.00001 * loss + 1e-9);
+    let goes_on = running.unless(better & dot(&slope, &step).abs().below(tolerance));
 
-    let mut outputs = vec![(rows.running, goes_on)];
+    let mut outputs = vec![(rows.running, goes_on), (rows.loss, better.choose(height, loss))];
     for k in 0..size {
-        let reached = (trial[k] - step[k]).clamp(bounds[k].lower, bounds[k].upper);
+        let onward = (trial[k] - step[k]).clamp(bounds[k].lower, bounds[k].upper);
+        let reached = better.choose(onward, point[k] + 0.3 * moved[k]);
         // A lane that has converged stays put, so it is judged alike however long its neighbours take.
         outputs.extend([
             (rows.target.start + k, running.choose(reached, target[k])),
             (rows.trial.start + k, goes_on.choose(reached, trial[k])),
-            (rows.moved.start + k, reached - trial[k]),
-            (rows.gradient.start + k, slope[k]),
+            (rows.point.start + k, better.choose(trial[k], point[k])),
+            (rows.gradient.start + k, better.choose(slope[k], gradient[k])),
         ]);
     }
     outputs

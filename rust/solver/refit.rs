@@ -1,12 +1,18 @@
 //! Fits of problems that differ little from one already solved, as resamples do from their cell.
 
 use super::grid::Grid;
+use super::intake::Intake;
+use super::newton::Newton;
 use super::pool::Job;
-use super::search::ROUGH;
 use super::settings::Effort;
 use super::shape::{Fits, Problems};
-use super::{InvalidProblem, Solver, tune};
-use crate::lanes::{Frames, LANES, Row};
+use super::{GROUP, InvalidProblem, Solver};
+use crate::lanes::{Float, Frames, LANES, Row};
+
+/// The most optima kept for a problem.
+const MOST_OPTIMA: usize = 4;
+/// Two points are near if no parameter differs by more than this share of its range.
+const NEAR: f64 = 0.1;
 
 /// The local optima of one problem, best first, each a region of its own.
 pub struct Optima(Grid);
@@ -21,103 +27,258 @@ impl Optima {
 impl Solver {
     /// Searches thoroughly for the optima of each run of `values` and `weights`.
     pub fn optima(&self, values: &[f64], weights: &[f64]) -> Result<Vec<Optima>, InvalidProblem> {
-        let (model, (problems, starts)) = (&self.shape.model, self.load(values, weights)?);
-        let found = self.search(&problems, &starts, Effort::Thorough, true);
-        let optima = |problem: usize| {
-            let bar = 1.6 * found.best.losses[problem] + tune("KEEP", 0.02);
-            let mut points = found.best.point(problem).to_vec();
-            for rival in
-                found.rivals_of(problem).into_iter().filter(|&rival| found.rivals.losses[rival] < bar)
-            {
-                let point = found.rivals.point(rival);
-                let apart = |known: &[f64]| {
-                    (0..model.size())
-                        .any(|k| (known[k] - point[k]).abs() > tune("APART", 0.1) * model.bounds[k].span())
-                };
-                if points.len() < tune("MOST", 4.0) as usize * model.size()
-                    && points.chunks(model.size()).all(apart)
-                {
+        let (model, problems) = (self.model(), Intake::problems(&self.shape, values, weights, self.arch)?);
+        let found = self.search(&problems, &model.middle().repeat(problems.len()), Effort::Thorough, true);
+        let distinct = |problem: usize, ends: &Fits, rivals: Vec<usize>| {
+            let (bar, mut points) =
+                (1.6 * found.best.losses[problem] + 0.02, found.best.point(problem).to_vec());
+            for point in rivals.into_iter().filter(|&at| ends.losses[at] < bar).map(|at| ends.point(at)) {
+                let known = points.chunks(model.size()).any(|known| self.near(known, point));
+                if !known && points.len() < MOST_OPTIMA * model.size() {
                     points.extend(point);
                 }
             }
-            Optima(Grid::new(model, points, 1))
+            points
         };
-        Ok((0..problems.len()).map(optima).collect())
+        let each = |problem: usize| distinct(problem, &found.rivals, found.rivals_of(problem));
+        let mut points: Vec<Vec<f64>> = (0..problems.len()).map(each).collect();
+        if let Some((single, _)) = self.single.as_ref().filter(|_| model.has_kinks()) {
+            // These rivals stopped as soon as they could not win, which may be far from any optimum.
+            let starts = points.iter().enumerate().flat_map(|(problem, points)| {
+                points.chunks(model.size()).skip(1).map(move |start| Job { problem, start })
+            });
+            let jobs: Vec<Job> = starts.collect();
+            let ends = single.run(&self.shape, &problems, &jobs, None, 1e-9);
+            let of = |problem| (0..jobs.len()).filter(|&at| jobs[at].problem == problem).collect();
+            points = (0..problems.len()).map(|problem| distinct(problem, &ends, of(problem))).collect();
+        }
+        Ok(points.into_iter().map(|points| Optima(Grid::new(model, points, 1))).collect())
     }
 
-    /// Frames for [`Solver::refit`].
-    pub fn frames(&self, count: usize) -> Frames<f32> {
-        Frames::new(count, self.shape.rows.depth)
+    fn near(&self, first: &[f64], second: &[f64]) -> bool {
+        let mut gaps = first.iter().zip(second).zip(&self.model().bounds);
+        gaps.all(|((first, second), bounds)| (first - second).abs() <= NEAR * bounds.span())
+    }
+}
+
+/// Some frames of resamples of one problem, to be fitted whole and then with values held out.
+pub struct Resamples<'a> {
+    solver: &'a Solver,
+    /// The optima of the problem itself.
+    optima: &'a Optima,
+    /// For each frame: its terms, then the weights and values that were merged into them, and then how far
+    /// each parameter moved from the problem's own fit.
+    posed: Frames<f32>,
+    work: Frames<f32>,
+}
+
+/// The descents that Newton's steps leave to do.
+struct Leftovers {
+    problems: Problems,
+    /// For each problem: its place among the resamples, and the fit to beat.
+    places: Vec<usize>,
+    known: Fits,
+    /// For each descent: its problem, and its start.
+    owners: Vec<usize>,
+    starts: Vec<f64>,
+}
+
+impl<'a> Resamples<'a> {
+    /// Room for `count` frames of resamples of the problem that has these `optima`.
+    pub fn new(solver: &'a Solver, optima: &'a Optima, count: usize) -> Self {
+        let shape = &solver.shape;
+        let depth = 2 * (shape.terms() + shape.places.len()) + shape.model.size();
+        Self {
+            solver,
+            optima,
+            posed: Frames::new(count, depth),
+            work: Frames::new(count.min(GROUP), shape.rows.depth),
+        }
     }
 
-    /// Puts a problem in each lane of `frame`.
+    /// Puts a resample in each lane of `frame`. `given` has the weight and the value at each place.
     #[inline(always)]
-    pub fn pose(&self, weights: &[Row<f32>], values: &[Row<f32>], frame: &mut [Row<f32>]) {
-        self.shape.merge(weights, values, frame);
+    pub fn pose(&mut self, frame: usize, given: impl Fn(usize) -> [Row<f64>; 2]) {
+        let shape = &self.solver.shape;
+        let (terms, rest) = self.posed[frame].split_at_mut(2 * shape.terms());
+        let (weights, values) = rest.split_at_mut(shape.places.len());
+        for place in 0..weights.len() {
+            let [weight, value] = given(place);
+            (weights[place], values[place]) = (weight.cast(), value.cast());
+        }
+        let total = shape.merge(weights, values, terms);
+        for weight in weights {
+            *weight = *weight / total;
+        }
     }
 
-    /// Fits the problems posed in `frames`, from the `optima` of one that is like them. The parameters go
-    /// to the first rows of `fitted`, which has as many frames.
-    pub fn refit(&self, frames: &mut Frames<f32>, optima: &Optima, fitted: &mut Frames<f64>) {
-        let (shape, rows, grid, all) = (&self.shape, &self.shape.rows, &optima.0, frames.all());
-        let (mut problems, mut places, mut jobs, mut space) =
-            (Problems::new(shape), Vec::new(), Vec::new(), Vec::new());
-        let (mut known, mut chosen) = (Fits::new(0, shape.model.size()), Vec::new());
-        for group in all.chunks(4) {
-            for &frame in group {
-                for (row, &value) in frames[frame][rows.trial.clone()].iter_mut().zip(optima.best()) {
-                    *row = Row::splat(value);
+    /// Fits each resample whole. The parameters go to the first rows of `fitted`.
+    #[inline(always)]
+    pub fn fit(&mut self, tolerance: f64, fitted: &mut Frames<f64>) {
+        self.fit_without(&[], self.optima, tolerance, fitted);
+        let (bounds, first) = (&self.solver.model().bounds, self.first_shift());
+        for frame in fitted.all() {
+            // A resample that went to another optimum says nothing about where its folds will go.
+            let mut farthest = Row::<f32>::splat(0.0);
+            for (k, &own) in self.optima.best().iter().enumerate() {
+                let shift: Row<f32> = (fitted[frame][k] - Row::splat(own)).cast();
+                let scale = (1.0 / bounds[k].span()) as f32;
+                farthest = Row::from_fn(|lane| farthest.0[lane].max(shift.0[lane].abs() * scale));
+                self.posed[frame][first + k] = shift;
+            }
+            for shift in &mut self.posed[frame][first..] {
+                *shift = Row::from_fn(|lane| if farthest.0[lane] < 0.3 { shift.0[lane] } else { 0.0 });
+            }
+        }
+    }
+
+    /// After `fit`, fits each resample without the values that are `held_out`. `optima` are those of the
+    /// problem without them. A start is the best of these, moved as far as the resample's whole fit was.
+    #[inline(always)]
+    pub fn fit_without(
+        &mut self,
+        held_out: &[usize],
+        optima: &Optima,
+        tolerance: f64,
+        fitted: &mut Frames<f64>,
+    ) {
+        let Solver { shape, single, arch, .. } = self.solver;
+        let (rows, bounds, grid, all) = (&shape.rows, &shape.model.bounds, &optima.0, fitted.all());
+        let (size, first) = (bounds.len(), self.first_shift());
+        let follows = Row::splat(f64::from(self.solver.near(self.optima.best(), optima.best())));
+        let mut changed: Vec<usize> = held_out.iter().map(|&place| shape.places[place]).collect();
+        changed.sort_unstable();
+        changed.dedup();
+        let kept = |place: &usize| {
+            changed.binary_search(&shape.places[*place]).is_ok() && held_out.binary_search(place).is_err()
+        };
+        let kept: Vec<usize> = (0..shape.places.len()).filter(kept).collect();
+        // Where evaluations are dear, lanes should not wait for each other, so all descents go to the pool.
+        let newton = single.as_ref().filter(|_| !shape.model.has_kinks());
+
+        let (problems, known) = (Problems::new(shape), Fits::new(0, size));
+        let mut left =
+            Leftovers { problems, known, places: Vec::new(), owners: Vec::new(), starts: Vec::new() };
+        let (mut chosen, mut space) = (Vec::new(), Vec::new());
+        for group in all.chunks(GROUP) {
+            for (at, &frame) in group.iter().enumerate() {
+                let (posed, work) = (&self.posed[frame], &mut self.work[at]);
+                hold_out(shape.terms(), &shape.places, posed, &changed, &kept, work);
+                for (k, &own) in optima.best().iter().enumerate() {
+                    let start = Row::splat(own) + follows * posed[first + k];
+                    work[rows.trial.start + k] = bounds[k].clamp_each(start);
                 }
             }
-            if let Some((single, newton)) = &self.single {
-                group.clone_into(&mut chosen);
-                newton.descend(shape, single.loss(), frames, &mut chosen, ROUGH);
-            }
-            for &index in group {
-                let frame = &frames[index];
-                for ((row, end), bounds) in
-                    fitted[index].iter_mut().zip(&frame[rows.target.clone()]).zip(&shape.model.bounds)
-                {
-                    *row = Row::from_fn(|lane| bounds.clamp(end.get(lane)));
+            if let Some((single, newton)) = newton {
+                chosen.clear();
+                chosen.extend(0..group.len());
+                newton.start(shape, &mut self.work, &chosen, tolerance);
+                for age in 0..Newton::MOST_STEPS {
+                    single.loss().evaluate(shape, &mut self.work, &chosen);
+                    if !newton.step(shape, &mut self.work, &mut chosen, age > 0) {
+                        break;
+                    }
                 }
-                if grid.regions == 1 && self.single.is_some() && !frame[rows.running].any() {
+            }
+            for (at, &frame) in group.iter().enumerate() {
+                let work = &self.work[at];
+                for k in 0..size {
+                    fitted[frame][k] = bounds[k].clamp_each(work[rows.target.start + k].cast());
+                }
+                let unfinished =
+                    if newton.is_some() { work[rows.running] } else { Row([f32::from_bool(true); _]) };
+                let errors = if grid.regions > 1 { grid.scan(shape, work, &mut space, *arch) } else { &[] };
+                let close = |error: &Row<f32>, lane: usize| error.0[lane] < 1.3 * errors[0].0[lane] + 0.001;
+                let mut wanted = unfinished;
+                for error in errors.iter().skip(1) {
+                    wanted =
+                        Row::from_fn(|lane| f32::from_bool(wanted.0[lane].to_bool() | close(error, lane)));
+                }
+                if !wanted.any() {
                     continue;
                 }
-                let errors = grid.scan(shape, frame, &mut space, self.arch);
-                let (ratio, slack) = (tune("RATIO", 1.3), tune("SLACK", 0.001));
-                for lane in 0..LANES {
-                    let unfinished = self.single.is_none() || frame[rows.running].0[lane].is_sign_negative();
-                    let bar = ratio * errors[0].get(lane) + slack;
-                    let close = (usize::from(!unfinished)..grid.regions)
-                        .filter(|&at| at == 0 || errors[at].get(lane) < bar);
-                    let before = jobs.len();
-                    jobs.extend(
-                        close.map(|region| Job { problem: places.len(), start: grid.point(region, 0.0) }),
-                    );
-                    if jobs.len() > before {
-                        problems.push(frame, lane);
-                        places.push(index * LANES + lane);
-                        known.points.extend(fitted.read(index * LANES + lane, 0..shape.model.size()));
-                        known.losses.push(if unfinished {
-                            f64::INFINITY
-                        } else {
-                            frame[rows.height].get(lane)
-                        });
+                for lane in wanted.true_lanes() {
+                    let (problem, unfinished) = (left.places.len(), unfinished.0[lane].to_bool());
+                    left.problems.push(work, lane);
+                    left.places.push(frame * LANES + lane);
+                    left.known.points.extend(fitted.read(frame * LANES + lane, 0..size));
+                    left.known.losses.push(if unfinished {
+                        f64::INFINITY
+                    } else {
+                        work[rows.loss].get(lane)
+                    });
+                    if unfinished {
+                        let start = if newton.is_some() { &rows.point } else { &rows.trial };
+                        left.owners.push(problem);
+                        left.starts.extend(work[start.clone()].iter().map(|row| row.get(lane)));
+                    }
+                    for region in (1..errors.len()).filter(|&region| close(&errors[region], lane)) {
+                        left.owners.push(problem);
+                        left.starts.extend(grid.point(region, 0.0));
                     }
                 }
             }
         }
-        super::count(all.len() * LANES, jobs.len());
+        super::count(all.len() * LANES, left.owners.len());
+        left.finish(self.solver, tolerance, fitted);
+    }
 
-        let ends = match &self.single {
-            Some((single, _)) => single.run(shape, &problems, &jobs, Some(&known), ROUGH),
-            None => self.double.run(shape, &problems, &jobs, Some(&known), ROUGH),
-        };
-        jobs.iter().enumerate().for_each(|(index, job)| known.improve(job.problem, &ends, index));
-        // Evidence can be too unlikely for single precision to hold.
-        jobs.retain(|job| known.losses[job.problem] >= f64::MAX);
-        let ends = self.double.run(shape, &problems, &jobs, None, ROUGH);
-        jobs.iter().enumerate().for_each(|(index, job)| known.improve(job.problem, &ends, index));
-        places.iter().enumerate().for_each(|(problem, &place)| fitted.write(place, 0, known.point(problem)));
+    fn first_shift(&self) -> usize {
+        2 * (self.solver.shape.terms() + self.solver.shape.places.len())
+    }
+}
+
+/// Begins `work` with the terms of `posed`, but with the `changed` ones merged from the `kept` places alone.
+#[inline(always)]
+fn hold_out(
+    terms: usize,
+    places: &[usize],
+    posed: &[Row<f32>],
+    changed: &[usize],
+    kept: &[usize],
+    work: &mut [Row<f32>],
+) {
+    let (zero, least) = (Row::splat(0.0), Row::splat(f32::LEAST));
+    let ((weights, values), given) = (work[..2 * terms].split_at_mut(terms), &posed[2 * terms..]);
+    for term in 0..terms {
+        (weights[term], values[term]) = (posed[term], posed[terms + term]);
+    }
+    for &term in changed {
+        (weights[term], values[term]) = (zero, zero);
+    }
+    for &place in kept {
+        weights[places[place]] += given[place];
+        values[places[place]] += given[place] * given[places.len() + place];
+    }
+    for &term in changed {
+        values[term] = values[term] / (weights[term] + least);
+    }
+    let mut total = least;
+    for &weight in &*weights {
+        total += weight;
+    }
+    let scale = Row::splat(1.0) / total;
+    for weight in weights {
+        *weight = *weight * scale;
+    }
+}
+
+impl Leftovers {
+    fn finish(mut self, solver: &Solver, tolerance: f64, fitted: &mut Frames<f64>) {
+        let Solver { shape, single, double, .. } = solver;
+        let starts = self.owners.iter().zip(self.starts.chunks(shape.model.size()));
+        let mut jobs: Vec<Job> = starts.map(|(&problem, start)| Job { problem, start }).collect();
+        if let Some((single, _)) = single {
+            let ends = single.run(shape, &self.problems, &jobs, Some(&self.known), tolerance);
+            jobs.iter().enumerate().for_each(|(index, job)| self.known.improve(job.problem, &ends, index));
+            // Evidence can be too unlikely for single precision to hold.
+            jobs.retain(|job| self.known.losses[job.problem] >= f64::MAX);
+        }
+        let ends = double.run(shape, &self.problems, &jobs, None, tolerance);
+        jobs.iter().enumerate().for_each(|(index, job)| self.known.improve(job.problem, &ends, index));
+        self.places
+            .iter()
+            .enumerate()
+            .for_each(|(problem, &place)| fitted.write(place, 0, self.known.point(problem)));
     }
 }

@@ -33,15 +33,22 @@ impl Solver {
     pub(super) fn search(&self, problems: &Problems, starts: &[f64], effort: Effort, wide: bool) -> Found {
         let shape = &self.shape;
         let tolerance = if effort == Effort::Thorough { 1e-15 } else { 1e-10 };
-        let single =
-            self.single.as_ref().filter(|_| effort == Effort::Standard && super::tune("SINGLE", 1.0) > 0.0);
+        // Where there are kinks no descent gets to the optimum, and evolution does the refining.
+        let explores = effort == Effort::Standard || shape.model.has_kinks();
+        let single = self.single.as_ref().filter(|_| explores);
         let descend = |jobs: &[Job], known: Option<&Fits>| match single {
-            Some((single, _)) => single.run(shape, problems, jobs, known, super::tune("ROUGH", ROUGH)),
+            Some((single, _)) => single.run(
+                shape,
+                problems,
+                jobs,
+                known,
+                if shape.model.has_kinks() { super::tune("KINK", 1e-6) } else { ROUGH },
+            ),
             None => self.double.run(shape, problems, jobs, known, tolerance),
         };
         let mut best = descend(&self.each_from(starts), None);
         let jobs = self.rivals(problems, &best, effort, wide);
-        let rivals = descend(&jobs, (effort == Effort::Standard).then_some(&best));
+        let rivals = descend(&jobs, explores.then_some(&best));
         let owners: Vec<usize> = jobs.iter().map(|job| job.problem).collect();
         owners.iter().enumerate().for_each(|(rival, &problem)| best.improve(problem, &rivals, rival));
         if single.is_some() {
@@ -72,7 +79,7 @@ impl Solver {
     /// A start in each region that comes close to a problem's fit, problem after problem.
     fn rivals(&self, problems: &Problems, fits: &Fits, effort: Effort, wide: bool) -> Vec<Job<'_>> {
         let (shape, grid) = (&self.shape, self.rival_starts(wide));
-        let margin = margin(shape, effort, wide);
+        let margin = margin(shape, effort);
         let (mut frames, mut space) = (Frames::new(1, 2 * shape.terms()), Vec::new());
         let (mut jobs, mut close) = (Vec::new(), vec![0; grid.regions]);
         for first in (0..problems.len()).step_by(LANES) {

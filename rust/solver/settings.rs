@@ -5,12 +5,11 @@ use super::shape::Shape;
 use super::tune;
 use crate::models::Model;
 
-const COARSE: Zones = &[&[0.15, 0.5, 0.85]];
 /// The first zone lies deep in the corners, which hold optima of their own.
 const FINE: Zones = &[&[0.0005, 0.002], &[0.06, 0.3], &[0.55, 0.8], &[0.94, 0.998]];
 /// This also reaches the corners where one parameter vanishes faster than another.
 const FINER: Zones = &[&[0.0, 0.001], &[0.004, 0.06], &[0.25, 0.5], &[0.7, 0.9], &[0.99, 0.9999]];
-/// A fine lattice has 8 points for each parameter, multiplied together.
+/// A lattice has 8 or 10 points for each parameter, multiplied together.
 const MOST_ON_A_LATTICE: usize = 5;
 
 /// How hard to look for the global optimum.
@@ -22,43 +21,33 @@ pub enum Effort {
     Thorough,
 }
 
-/// The points from which the first start is picked.
-pub fn first_starts(model: &Model) -> Grid {
-    if model.size() <= MOST_ON_A_LATTICE {
-        Grid::lattice(model, COARSE)
-    } else {
-        Grid::scattered(model, 1, tune("FIRST", 32.0) as usize, |position| 0.25 + 0.5 * position)
-    }
-}
-
 /// The points from which rival starts are picked: the usual ones, or a `wide` choice.
 pub fn rival_starts(model: &Model, wide: bool) -> Grid {
-    let towards_the_ends = |position: f64| 0.5 - 0.499 * (std::f64::consts::PI * position).cos();
     match model.size() {
         ..MOST_ON_A_LATTICE if wide => Grid::lattice(model, FINER),
         ..=MOST_ON_A_LATTICE => Grid::lattice(model, FINE),
         _ => Grid::scattered(
             model,
-            if wide { 64 } else { tune("RIVALS", 4.0) as usize },
+            if wide { tune("MANY", 64.0) } else { tune("RIVALS", 4.0) } as usize,
             tune("PER", 16.0) as usize,
-            towards_the_ends,
         ),
     }
 }
 
+/// Whether a problem calls for the wide choice. Rival optima are many and narrow where the first fit is
+/// poor, or several queries are missing.
+pub fn needs_wide(loss: f64, weights: &[f64]) -> bool {
+    let missing = weights.iter().filter(|&&weight| weight == 0.0).count();
+    loss.is_nan() || loss > tune("POOR", 0.05) || missing > (weights.len() / 8).max(1)
+}
+
 /// A region is a rival if its best point is within this, and 60%, of the loss to beat. Losses are weighted
 /// means of squared errors.
-pub fn margin(shape: &Shape, effort: Effort, wide: bool) -> f64 {
+pub fn margin(shape: &Shape, effort: Effort) -> f64 {
     let standard = match shape.model.size() {
         size if size > MOST_ON_A_LATTICE => f64::INFINITY,
         _ if shape.delta.is_some() => 0.1,
-        ..=3 => {
-            if wide {
-                0.01
-            } else {
-                0.005
-            }
-        }
+        ..=3 => 0.007,
         _ => 0.02,
     };
     standard + if effort == Effort::Thorough { 0.02 } else { 0.0 }
