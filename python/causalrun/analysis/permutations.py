@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from causalrun import _core
 
 Profiles = NDArray[np.float64]
-DRAWS = 20_000
+DRAWS = 5000
 
 
 def sign_flips(problems: Sequence[Profiles], seed: int, *, draws: int = DRAWS) -> NDArray[np.float64]:
