@@ -15,6 +15,8 @@ from causalrun.analysis.stats import Z_95
 
 MOST_PARTS = 20
 """More levels than this are dealt into as many parts, which costs little precision."""
+_NOT_NEEDED = {"resamples": 0, "hierarchical": None}
+"""Options that spare work in a study that has them: only the estimates are wanted of each level."""
 
 Parts = dict[str, list[Frames]]
 """For each sampled factor, the results on each of its levels."""
@@ -24,8 +26,9 @@ def by_level(
     compute: Callable[[pl.DataFrame, Context[Any]], Frames], judgments: pl.DataFrame, context: Context[Any]
 ) -> Parts:
     """Rows with no level, such as people's, go with every level."""
-    unresampled = {"resamples": 0} if context.options.accepts({"resamples": 0}) else {}
-    quick = replace(context, options=context.options.model_copy(update=unresampled), progress=None)
+    options = context.options
+    spared = {key: value for key, value in _NOT_NEEDED.items() if options.accepts({key: value})}
+    quick = replace(context, options=options.model_copy(update=spared), progress=None)
     parts = {}
     for name in (name for name in context.codebook.sampled if name in judgments.columns):
         levels = judgments[name].drop_nulls().unique().sort()

@@ -8,13 +8,14 @@ import polars as pl
 
 from causalrun.analysis.base import HUMANS, Context, Frames, Measure
 from causalrun.analysis.contrasts.blocks import CROSS, EFFORT
-from causalrun.analysis.contrasts.sentences import CLEAR, Wording, listed, named
+from causalrun.analysis.contrasts.sentences import CLEAR, Wording, named
 from causalrun.analysis.estimates import LEVEL
 from causalrun.analysis.sampled import SHARED_MEASURES
 from causalrun.core.codebook import TURN, Codebook
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
 from causalrun.report.plots.layout import MOST_SERIES
+from causalrun.report.words import listed
 
 _MOST_SENTENCES = 10
 _MOST_FINDINGS = 3

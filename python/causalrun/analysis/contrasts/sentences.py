@@ -1,6 +1,6 @@
 """Contrasts in plain words. A sentence claims an effect only where the adjusted p is small."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import polars as pl
 from causalrun.analysis.contrasts.blocks import CROSS, EFFORT
 from causalrun.analysis.estimates import LEVEL
 from causalrun.report.cells import number
+from causalrun.report.words import listed
 
 CLEAR = (pl.col("p_adjusted") < LEVEL).fill_null(False)
 Row = dict[str, Any]
@@ -89,10 +90,6 @@ class Wording:
 
 def named(factor: str) -> str:
     return "reasoning effort" if factor == EFFORT else factor
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
 def _amount(row: Row) -> str:
