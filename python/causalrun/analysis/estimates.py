@@ -15,6 +15,7 @@ LEVEL = 0.05
 ROUNDING = 1e-6
 """A difference below this is the rounding of a fit, however steady it is."""
 
+_ROWS_AT_ONCE = 100_000
 _VALUE, _WEIGHT = pl.col("value"), pl.col("weight")
 
 
@@ -44,6 +45,17 @@ def weighted_sums(terms: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
     A unit's deviations are added over the cells before they are squared. Where the cells share their units,
     that gives the paired t test. Where they do not, as with different participants, it gives Welch's error.
     """
+    sizes = (
+        terms.join(values.group_by("id", "measure").len(), ["id", "measure"])
+        .group_by("sum")
+        .agg(pl.sum("len"))
+    )
+    batches = sizes.sort("sum").select("sum", batch=pl.col("len").cum_sum() // _ROWS_AT_ONCE)
+    parts = terms.join(batches, "sum", maintain_order="left").partition_by("batch") or [terms]
+    return pl.concat(_sums(part, values) for part in parts)
+
+
+def _sums(terms: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
     rows = (
         terms.select("sum", "side", "weight", "id", "measure")
         .with_row_index("term")

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from causalrun.analysis import levels
 from causalrun.analysis.base import Analysis, Context, Frames
 from causalrun.analysis.permutations import Profiles, between_groups, sign_flips
 from causalrun.analysis.ranks import kruskal_wallis, mann_whitney
 from causalrun.analysis.stats import benjamini_hochberg
-from causalrun.analysis.units import IS_HUMAN, beside_people, identity, marked, temperature_order
+from causalrun.analysis.units import IS_HUMAN, beside_people, identity, in_parts, keys_of, temperature_order
 
 _P = pl.col("p")
+_CELLS_AT_ONCE = 400
 
 
 class Named(NamedTuple):
@@ -30,18 +30,14 @@ class Named(NamedTuple):
 
 def tests(analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     """`domains`, which has a row for each cell, `domain_pairs` and `agent_pairs`."""
-    rows, keys = marked(levels.rows_of(analysis, "profiles", judgments, context))
-    cell = identity([*keys, "cell"])
+    cells, compact = zip(*map(_compact, in_parts(analysis, "profiles", judgments, context)), strict=True)
+    table, answers = pl.concat(cells, how="diagonal_relaxed"), pl.concat(compact)
+    keys = keys_of(table.drop("id"))
     order, condition = temperature_order(keys)
-    table = rows.filter(cell.is_first_distinct()).select(*keys, "cell", id=cell).with_columns(order=order)
-    table = table.with_columns(peers=identity([*condition, "order"]))
-    optional = (
-        pl.coalesce(f"^{name}$", pl.lit(None, pl.String)).alias(name) for name in ("story", "variant")
-    )
-    answers = rows.select("unit", "task", "value", *optional, id=cell)
-    del rows
-    told, named = answers.drop_nulls("story"), table.select("id", *keys)
-    domains, pairs = _domains(told, context)
+    table = table.with_columns(order=order).with_columns(peers=identity([*condition, "order"]))
+    named = table.select("id", *keys)
+    some = [_domains(part, context) for part in _few_at_once(answers.drop_nulls("story"), table["id"])]
+    domains, pairs = (pl.concat(parts) for parts in zip(*some, strict=True))
     domains = table.join(domains, "id", maintain_order="left").select(
         *keys,
         domain_h="h",
@@ -56,7 +52,17 @@ def tests(analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]) ->
     others = table.select(
         other_id="id", other_agent="agent", other_simulated=pl.col("agent").is_in(simulated)
     )
-    agents = others.join(_agent_pairs(members, answers, context), "other_id", maintain_order="right")
+    batch = (pl.int_range(pl.len()) // _CELLS_AT_ONCE).alias("batch")
+    batches = (
+        members.sort("peers", maintain_order=True)
+        .with_columns(batch)
+        .with_columns(pl.min("batch").over("peers"))
+    )
+    found = (
+        _agent_pairs(part.drop("batch"), answers, context)
+        for part in batches.partition_by("batch") or [batches]
+    )
+    agents = others.join(pl.concat(found), "other_id", maintain_order="right")
     return {
         "domains": domains,
         "domain_pairs": named.join(pairs, "id", maintain_order="left_right").drop("id"),
@@ -89,6 +95,23 @@ def differences(one: Named, other: Named) -> Profiles:
     return one.rows[mine] - other.rows[theirs]
 
 
+def _compact(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The cells, and the answers with a number in place of each name but the story's."""
+    keys = [*keys_of(rows), "cell"]
+    rows = rows.with_columns(
+        *(pl.coalesce(f"^{name}$", pl.lit(None, pl.String)).alias(name) for name in ("story", "variant")),
+        id=identity(keys),
+    )
+    names = pl.col("unit", "task", "variant")
+    answers = rows.select("id", "story", "value", pl.when(names.is_not_null()).then(names.hash()))
+    return rows.filter(pl.col("id").is_first_distinct()).select(*keys, "id"), answers
+
+
+def _few_at_once(answers: pl.DataFrame, cells: pl.Series) -> Iterator[pl.DataFrame]:
+    for start in range(0, max(len(cells), 1), _CELLS_AT_ONCE):
+        yield answers.filter(pl.col("id").is_in(cells.slice(start, _CELLS_AT_ONCE).implode()))
+
+
 def _domains(answers: pl.DataFrame, context: Context[Any]) -> tuple[pl.DataFrame, pl.DataFrame]:
     cells = kruskal_wallis(answers, ["id"], "story")
     pairs = mann_whitney(answers.select("id", "story", "value").sort("story"), ["id"], "story")
@@ -113,6 +136,7 @@ def _stories(answers: pl.DataFrame) -> dict[int, list[str]]:
 
 def _agent_pairs(members: pl.DataFrame, answers: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     """Agents that met the same story versions are paired on those, which also pairs them with people."""
+    answers = answers.filter(pl.col("id").is_in(members["id"].implode()))
     everyone = members.join(answers.select("id", "value"), "id", maintain_order="left")
     pairs = mann_whitney(everyone, ["peers"], "id")
     if pairs.height and not context.as_published:

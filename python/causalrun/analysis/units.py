@@ -1,9 +1,10 @@
 """An analysis's units, numbered by cell, and the prompts that each cell's replies answered."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import xor
+from typing import Any, Literal
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from causalrun.analysis.accuracy import LEAST_READ, READ
 from causalrun.analysis.base import HUMANS, Analysis, Context
 
 IS_HUMAN = pl.col("agent") == HUMANS
+_ROWS_AT_ONCE = 110_000
 
 
 def key(name: str) -> str:
@@ -19,10 +21,13 @@ def key(name: str) -> str:
     return name if name == "agent" else f":{name}"
 
 
-def marked(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Units or profiles, and the `key` columns that set their cells apart."""
-    keys = {name: key(name) for name in rows.columns if name not in levels.OWN_COLUMNS}
-    return rows.rename(keys), list(keys.values())
+def keys_of(rows: pl.DataFrame) -> list[str]:
+    """The columns that set the cells of units or profiles apart."""
+    return [name for name in rows.columns if name not in levels.OWN_COLUMNS]
+
+
+def _marked(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.rename({name: key(name) for name in keys_of(rows)})
 
 
 def unmarked(frame: pl.DataFrame) -> pl.DataFrame:
@@ -33,7 +38,24 @@ def unmarked(frame: pl.DataFrame) -> pl.DataFrame:
 
 def identity(columns: Sequence[str]) -> pl.Expr:
     """One number for each combination of values, which takes far less memory in a join than the texts."""
-    return pl.struct(pl.col(column).alias(str(at)) for at, column in enumerate(columns)).hash()
+    return reduce(xor, (pl.col(column).hash(seed) for seed, column in enumerate(columns, 1)))
+
+
+def in_parts(
+    analysis: Analysis, part: Literal["units", "profiles"], judgments: pl.DataFrame, context: Context[Any]
+) -> Iterator[pl.DataFrame]:
+    """Units or profiles of a few agents at a time, to bound memory. All are measured beside people."""
+    sizes = judgments.group_by("agent", maintain_order=True).len().filter(~IS_HUMAN)
+    shares = sizes.group_by(pl.col("len").cum_sum() // _ROWS_AT_ONCE, maintain_order=True).agg("agent")[
+        "agent"
+    ]
+    if len(shares) < 2:
+        yield _marked(levels.rows_of(analysis, part, judgments, context))
+        return
+    for number, agents in enumerate(shares):
+        some = judgments.filter(pl.col("agent").is_in(agents.implode()) | IS_HUMAN)
+        rows = levels.rows_of(analysis, part, some, context)
+        yield _marked(rows.filter(~IS_HUMAN) if number else rows)
 
 
 def as_unread(judgments: pl.DataFrame, lost: pl.Expr) -> pl.DataFrame:
@@ -78,7 +100,8 @@ class Cells:
     context: Context[Any]
 
     def __post_init__(self) -> None:
-        units, self.keys = marked(levels.rows_of(self.analysis, "units", self.judgments, self.context))
+        units = self._units(self.judgments)
+        self.keys = keys_of(units)
         self.table = units.select(*self.keys, "cell").unique(maintain_order=True).with_row_index("id")
         """A row for each cell: its `id`, its keys and its label."""
         self.values = self._numbered(units)
@@ -116,7 +139,10 @@ class Cells:
         part = as_unread(self.judgments, row.is_in(lost.implode())).filter(
             row.is_in(rows.implode()) | IS_HUMAN
         )
-        return self._numbered(marked(levels.rows_of(self.analysis, "units", part, self.context))[0])
+        return self._numbered(self._units(part))
+
+    def _units(self, judgments: pl.DataFrame) -> pl.DataFrame:
+        return pl.concat(in_parts(self.analysis, "units", judgments, self.context), how="diagonal_relaxed")
 
     def _numbered(self, units: pl.DataFrame) -> pl.DataFrame:
         on = [*self.keys, "cell"]
