@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeAlias
 
 from pydantic import Field
 
+from causalrun.analysis.selection import Selection
 from causalrun.core.codebook import Codebook
-from causalrun.core.settings import Number, Settings, Several
+from causalrun.core.settings import Number, Several
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +26,7 @@ Frames: TypeAlias = "dict[str, pl.DataFrame]"
 HUMANS = "humans"
 
 
-class Options(Settings):
+class Options(Selection):
     """A study's keys under `analysis:`. Changing them never costs a call.
 
     Examples
