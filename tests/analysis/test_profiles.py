@@ -8,8 +8,6 @@ from causalrun.analysis import profiles
 from causalrun.analysis.base import Analysis, Context, Options
 from causalrun.analysis.permutations import between_groups, sign_flips
 
-RANDOM = np.random.default_rng(0)
-
 
 class Published(Options):
     as_published: bool = False
@@ -29,7 +27,7 @@ def compared(agents, *, as_published=False):
 
 @pytest.mark.parametrize("units", [8, 16])
 def test_sign_flips_agree_with_scipy(units):
-    rows = RANDOM.normal(0.3, 1, (units, 3))
+    rows = np.random.default_rng(0).normal(0.3, 1, (units, 3))
 
     def statistic(signs, axis):
         return ((signs @ rows) ** 2).sum(axis)
@@ -37,31 +35,33 @@ def test_sign_flips_agree_with_scipy(units):
     exact = stats.permutation_test(
         [np.ones(units)], statistic, permutation_type="samples", n_resamples=np.inf, alternative="greater"
     )
-    assert sign_flips([rows], 0)[0] == pytest.approx(exact.pvalue, rel=1e-9 if units == 8 else 0.25)
+    assert sign_flips([rows], 0, draws=200_000)[0] == pytest.approx(
+        exact.pvalue, rel=1e-9 if units == 8 else 0.25
+    )
 
 
 def test_permutations_between_groups_agree_with_scipy():
-    groups = [RANDOM.normal(shift, 1, size) for shift, size in ((0, 3), (0.5, 4), (2, 3))]
+    groups = [np.random.default_rng(seed).normal(seed, 1, size) for seed, size in enumerate((3, 4, 3))]
     exact = stats.permutation_test(
         groups,
         lambda *parts, axis: stats.f_oneway(*parts, axis=axis)[0],
         alternative="greater",
         n_resamples=np.inf,
     )
-    assert between_groups([[group[:, None] for group in groups]], 0)[0] == pytest.approx(
+    assert between_groups([[group[:, None] for group in groups]], 0, draws=200_000)[0] == pytest.approx(
         exact.pvalue, rel=0.25
     )
 
 
 def test_mirror_images_differ_though_their_ranks_do_not():
-    slope = np.linspace(0, 1, 11) + RANDOM.normal(0, 0.05, (12, 11))
+    slope = np.linspace(0, 1, 11) + np.random.default_rng(0).normal(0, 0.05, (12, 11))
     agents = {"rising": slope, "falling": slope[:, ::-1]}
     assert compared(agents)["agent_pairs"]["p"].item() == 0.5**11
     assert compared(agents, as_published=True)["agent_pairs"]["p"].item() == 1
 
 
 def test_the_papers_tests_are_scipys():
-    a, b = RANDOM.integers(6, size=(2, 12, 11)) / 5
+    a, b = np.random.default_rng(0).integers(6, size=(2, 12, 11)) / 5
     frames = compared({"a": a, "b": b}, as_published=True)
     domains = frames["domains"].filter(agent="a").select("domain_h", "domain_p").row(0)
     assert domains == pytest.approx(tuple(stats.kruskal(*a.reshape(3, -1))))

@@ -103,7 +103,8 @@ def contrasts(scenario, agents):
     frames = _analyze(judgments, study=_without_profiles())
     yield any_alarm(ALARM, "collider: any of an agent's `contrasts`", frames["contrasts"])
     yield covers("collider: `contrasts`, every measure", frames["contrasts"], "difference", 0.0)
-    yield drifts(ALARM, "collider: `compare`", STUDY, judgments, context(STUDY))
+    if not scenario.participants:  # Two runs share no people.
+        yield drifts(ALARM, "collider: `compare`", STUDY, judgments, context(STUDY))
     if not scenario.unread:  # There, the cells really differ.
         yield rate(ALARM, "collider: `spread` is above zero", frames["robustness"]["spread_lo"] > 0)
 
@@ -111,7 +112,8 @@ def contrasts(scenario, agents):
     found = _analyze(judgments, study=_without_profiles())["contrasts"].filter(measure="bacs")
     yield alarms(POWER, "collider: `contrasts`, BACS up by 0.1", found, "p_adjusted")
     judgments = _judgments(scenario, agents // 4, _ratings(p=0.1), seed=3)
-    yield drifts(POWER, "collider: `compare`, a prior up by 0.1", STUDY, judgments, context(STUDY))
+    if not scenario.participants:
+        yield drifts(POWER, "collider: `compare`, a prior up by 0.1", STUDY, judgments, context(STUDY))
 
 
 def spread(scenario, agents):

@@ -91,5 +91,6 @@ def _spread(*, as_published: bool) -> list[pl.Expr]:
     estimate, t = seen - pl.col("noise"), t_critical((pl.col("n") - 1).clip(1)) ** 2
     half = (t * (slope * estimate.clip(0) + pl.col("floor")) + (t * slope / 2) ** 2).sqrt()
     centre = estimate + t * slope / 2
-    ends = {"spread": estimate, "spread_lo": centre - half, "spread_hi": centre + half}
+    skew = slope * (t - 1) / 6  # A variance over few cells is often far too large (Cornish and Fisher).
+    ends = {"spread": estimate, "spread_lo": centre - half - skew, "spread_hi": centre + half}
     return [end.clip(0).sqrt().alias(name) for name, end in ends.items()]
