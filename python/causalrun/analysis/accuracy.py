@@ -84,7 +84,7 @@ def score(judgments: pl.DataFrame, keys: list[str], unit: str | None = None) -> 
         )
     scores = [pl.col("^accuracy(_lo|_hi)?$")]
     if yes_no:
-        scores += [*_balanced_accuracy(), pl.col("always_yes", "yes_rate")]
+        scores += [*_balanced_accuracy(independent=unit is None), pl.col("always_yes", "yes_rate")]
     return groups.select(
         *keys,
         *(pl.when(SCORED).then(column) for column in scores),
@@ -119,10 +119,21 @@ def share(
     return _clustered(items, keys, value, name, unit).select(*keys, name, *bounds)
 
 
-def average(items: pl.DataFrame, keys: list[str], value: pl.Expr, name: str, unit: str) -> pl.DataFrame:
-    """Per group: the mean of any value as `name`, with a 95% t interval over units."""
-    half = t_critical(pl.col("_freedom")) * pl.col("_variance").sqrt()
-    bounds = {f"{name}_lo": pl.col(name) - half, f"{name}_hi": pl.col(name) + half}
+def average(
+    items: pl.DataFrame, keys: list[str], value: pl.Expr, name: str, unit: str, *, error: bool = False
+) -> pl.DataFrame:
+    """Per group: the mean of any value as `name`, with a 95% t interval over units.
+
+    An `error` is never negative, and a few units tend to understate it, so its upper end is on the log scale.
+    """
+    mean, half = pl.col(name), t_critical(pl.col("_freedom")) * pl.col("_variance").sqrt()
+    low, high = mean - half, mean + half
+    if error:
+        low, high = (
+            low.clip(lower_bound=0),
+            pl.max_horizontal(high, mean * (half / mean).fill_nan(0).clip(upper_bound=1).exp()),
+        )
+    bounds = {f"{name}_lo": low, f"{name}_hi": high}
     return _clustered(items, keys, value, name, unit).select(*keys, name, **bounds)
 
 
@@ -146,11 +157,16 @@ def _clustered(items: pl.DataFrame, keys: list[str], value: pl.Expr, name: str, 
     )
 
 
-def _balanced_accuracy() -> list[pl.Expr]:
-    """The mean of the accuracies on yes and on no, with their intervals joined as in Newcombe (1998)."""
-    mean = (pl.col("_on_yes") + pl.col("_on_no")) / 2
+def _balanced_accuracy(*, independent: bool) -> list[pl.Expr]:
+    """The mean of the accuracies on yes and on no, with their intervals joined as in Newcombe (1998).
+
+    A unit that has both kinds of item moves both accuracies, so there the margins are added in full.
+    """
+    mean, power = (pl.col("_on_yes") + pl.col("_on_no")) / 2, 2 if independent else 1
     below, above = (
-        sum((pl.col(f"{side}_{end}") - pl.col(side)) ** 2 for side in ("_on_yes", "_on_no")) ** 0.5 / 2
+        sum((pl.col(f"{side}_{end}") - pl.col(side)).abs() ** power for side in ("_on_yes", "_on_no"))
+        ** (1 / power)
+        / 2
         for end in ("lo", "hi")
     )
     name = "balanced_accuracy"

@@ -53,7 +53,7 @@ def _tables(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     cells = items.group_by(keys, maintain_order=True).agg(
         pl.mean("option_mass"), n_probabilities=pl.sum("_replies")
     )
-    for part in (errors, average(items, keys, pl.col("_brier"), "brier", unit or "item")):
+    for part in (errors, average(items, keys, pl.col("_brier"), "brier", unit or "item", error=True)):
         cells = part.join(cells, keys, nulls_equal=True, maintain_order="right")
     return {
         "probabilities": cells.with_columns(pl.col("^brier_.*$").clip(0, 1)).sort(keys),

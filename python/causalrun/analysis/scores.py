@@ -146,10 +146,12 @@ def _measure(judgments: pl.DataFrame, keys: list[str], context: Context[Any]) ->
         if name == "yes_rate":
             part = accuracy.share(items, keys, pl.col("_value"), name, unit)
         else:
-            part = accuracy.average(items, keys, pl.col("_value"), name, unit or "item")
+            part = accuracy.average(
+                items, keys, pl.col("_value"), name, unit or "item", error=name == "error"
+            )
         columns = pl.col(name, f"{name}_lo", f"{name}_hi")
         found = part.join(found, keys, nulls_equal=True, maintain_order="right").with_columns(
-            pl.when(SCORED).then(columns.clip(lower_bound=0) if name == "error" else columns)
+            pl.when(SCORED).then(columns)
         )
     return found
 

@@ -94,7 +94,7 @@ class Selection(Settings):
             frame = frame.with_columns(
                 (cs.string() & cs.matches("(^|_)(agent|family)$")).replace(self.agents)
             )
-        conditions = {name: new for name, new in self.conditions.items() if list(new) != list(new.values())}
+        conditions = {name: new for name, new in self.conditions.items() if self._renames(name)}
         for name, levels in conditions.items():
             if columns := [key for key in (f"factor_{name}", name) if key in frame.columns]:
                 frame = frame.with_columns(pl.col(columns[0]).cast(pl.String).replace(levels))
@@ -105,6 +105,20 @@ class Selection(Settings):
             ]
             frame = frame.with_columns(pl.Series(column, names, pl.String))
         return frame
+
+    def renamed_codebook(self, codebook: Codebook) -> Codebook:
+        factors = {
+            name: [
+                self.conditions.get(name, {}).get(str(level), level) if self._renames(name) else level
+                for level in levels
+            ]
+            for name, levels in codebook.factors.items()
+        }
+        return codebook.model_copy(update={"factors": factors})
+
+    def _renames(self, factor: str) -> bool:
+        """A level that keeps its name also keeps its type."""
+        return any(old != new for old, new in self.conditions.get(factor, {}).items())
 
 
 def _crossed(factors: str, levels: str, names: Mapping[str, Mapping[str, str]]) -> str:

@@ -108,6 +108,9 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_p
     providers = [] if for_people else agents.providers(data.get("agents"), budget=budget)
     if design and reader:
         agents.check_answers(lambda: next(crossing.items(design, 0)).facts)
+    if options and codebook and providers:
+        names, levels = [provider.agent.name for provider in providers], dict.fromkeys(options.named_columns)
+        problems.attempt(lambda: options.check_names(names, {**levels, **codebook.levels}), at=())
     if run and count is not None:
         _check_size(count, run, len(providers), problems)
     problems.refuse()

@@ -3,7 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
 from causalrun.report.cells import number
+
+MOST_NAMED = 3
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
@@ -31,3 +35,29 @@ def estimate(row: Mapping[str, Any], name: str, *, spelled: bool = False) -> str
     decimals = 3 if high - low < 0.02 else 2
     ends = f"{number(low, decimals)} to {number(high, decimals)}"
     return f"{number(value, decimals)} ({'95% interval ' * spelled}{ends})"
+
+
+def spanned(cells: pl.DataFrame, name: str) -> str:
+    """The verb and the rest of a sentence whose subject is a measure."""
+    ranked = cells.sort(name, maintain_order=True)
+    low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
+    first = f"{estimate(low, name, spelled=True)} for {low['agent']}"
+    return (
+        f"is {first}"
+        if len(cells) == 1
+        else f"runs from {first} to {estimate(high, name)} for {high['agent']}"
+    )
+
+
+def who(cells: pl.DataFrame, condition: pl.Expr) -> str:
+    """The agents that meet a condition, by name if they are few."""
+    hits = cells.filter(condition)
+    if hits.is_empty():
+        return "no agent"
+    if len(hits) == len(cells) > 1:
+        return "both agents" if len(hits) == 2 else f"all {len(hits):,} agents"
+    return named(hits, f"of {len(cells):,} agents")
+
+
+def named(cells: pl.DataFrame, otherwise: str) -> str:
+    return listed(cells["agent"].to_list()) if len(cells) <= MOST_NAMED else f"{len(cells):,} {otherwise}"

@@ -10,10 +10,14 @@ import polars as pl
 from causalrun.analysis.accounting import describe_statuses
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import flag_simulated, label_simulated, simulated_names
+from causalrun.report.blocks import merge
 from causalrun.report.outputs import replacing_outputs
+from causalrun.run.methods import describe_runs
 from causalrun.run.observer import Observer
 from causalrun.run.results import JUDGMENTS, Results
+from causalrun.run.run import Run
 from causalrun.run.sources import Source, load_sources
+from causalrun.run.store.manifest import is_run
 from causalrun.tables.writing import write_frames
 
 
@@ -31,25 +35,33 @@ def analyze(
         source = load_sources(sources, settings or {})
     paths = [path for path in sources if isinstance(path, Path)]
     out = out or (paths[0] if source.manifest else Path("runs", f"{Path(source.name).stem}-analysis"))
+    runs = [Run.open(path) for path in paths if is_run(path)]
     with replacing_outputs(out, source.stamp, inputs=paths, note=observer.note) as staging:
         source.judgments.write_parquet(staging / JUDGMENTS)
-        return replace(write_results(source, staging, observer), folder=out)
+        return replace(write_results(source, staging, observer, runs), folder=out)
 
 
-def write_results(source: Source, folder: Path, observer: Observer) -> Results:
-    """Writes the study's tables and its report."""
-    study, judgments = source.study, source.judgments
+def write_results(source: Source, folder: Path, observer: Observer, runs: Sequence[Run]) -> Results:
+    """Writes the study's tables and its report, whose methods describe the `runs` among the sources."""
+    study, options = source.study, source.context.options
+    judgments, codebook = options.chosen(source.judgments, source.context.codebook)
+    context = replace(source.context, codebook=codebook)
     with observer.stage("Analysing") as progress:
-        frames = study.analyze(judgments, replace(source.context, progress=progress))
+        frames = study.analyze(judgments, replace(context, progress=progress))
+        methods = describe_runs(runs, judgments, options.agents)
+        judgments = options.renamed(judgments)
         simulated = simulated_names(judgments)
-        frames = {name: flag_simulated(frame, simulated) for name, frame in frames.items()}
+        frames = {name: flag_simulated(options.renamed(frame), simulated) for name, frame in frames.items()}
         write_frames(frames, folder)
 
     with observer.stage("Writing the report"):
         from causalrun.report.write import write_report
 
         shown = {name: label_simulated(frame, simulated) for name, frame in frames.items()}
-        report = study.report(shown, label_simulated(judgments, simulated), source.context)
+        context = replace(context, codebook=options.renamed_codebook(codebook))
+        report = study.report(shown, label_simulated(judgments, simulated), context)
+        # The methods open with what was asked, and the page ends with the table of settings.
+        report = merge([replace(methods, sections=()), report, replace(methods, methods=())])
         write_report(report, folder)
     summary = report.summary
     if summary:

@@ -164,5 +164,5 @@ class Batch:
             from causalrun.run.sources import source_of
 
             with replacing_outputs(folder, stamp, keep=[JUDGMENTS], note=note) as staging:
-                results = write_results(source_of(run, results.judgments), staging, self.observer)
+                results = write_results(source_of(run, results.judgments), staging, self.observer, [run])
         return replace(results, folder=folder, useless=shares)

@@ -23,7 +23,7 @@ def test_the_fixed_graph_passes_the_controls_and_is_at_chance_otherwise(run):
     assert knowing.select("accuracy_fixed", "accuracy_switching", "drop").unique().rows() == [(1, 1, 0)]
     assert (knowing["drop_hi"] > 0).all()
     page = run.report.read_text(encoding="utf-8")
-    assert "In 2 of 4 combinations" in page and "no human baseline" in page
+    assert "clearly above 0 for fixed-graph (simulated)." in page and "no human baseline" in page
 
 
 def test_units_average_to_the_metrics(run):

@@ -8,6 +8,8 @@ from causalrun.analysis.accuracy import describe_unread
 from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.references import PARROTS
+from causalrun.report.words import spanned, who
 
 _PANEL = pl.format("{}-shot, {} items", "shots", "layout").alias("panel")
 _HEADINGS = {
@@ -42,16 +44,24 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Rep
     ]
     if "groups" in frames:
         sections.append(_groups(frames["groups"], metrics))
-    return Report("Causal chains", summary, sections, _methods(context.options.reading))
+    findings = [section.lead for section in sections[:3] if section.lead != _NOTHING]
+    return Report("Causal chains", summary, sections, _methods(context.options.reading), findings, [PARROTS])
 
 
 def _accuracy(metrics: pl.DataFrame, cell: list[str]) -> Section:
     scored = metrics.drop_nulls("accuracy")
-    above = scored.filter(pl.col("accuracy_lo") > pl.col("always_yes")).height
-    lead = (
-        f"The interval of accuracy lies wholly above the always-yes baseline in {above} of {scored.height} "
-        "scored rows."
-    )
+    lead = _NOTHING
+    if scored.height:
+        layout, shots = scored.sort("layout", "shots").select("layout", "shots").row(0)
+        first, conditions = scored.filter(layout=layout, shots=shots), scored.n_unique(["layout", "shots"])
+        lead = (
+            f"Accuracy {spanned(first, 'accuracy')}. It is clearly above what always saying yes scores for "
+            f"{who(first, pl.col('accuracy_lo') > pl.col('always_yes'))}."
+        )
+        lead += (
+            f" This is for the {layout} items with {shots} worked examples, of {conditions} conditions in "
+            "all." * (conditions > 1)
+        )
     baseline = scored.unique(["layout", "shots"], maintain_order=True).select(
         "layout", "shots", agent=pl.lit("always yes"), accuracy="always_yes"
     )
@@ -85,16 +95,16 @@ def _accuracy(metrics: pl.DataFrame, cell: list[str]) -> Section:
         _HEADINGS,
     )
     blocks = [by_shots if scored["shots"].n_unique() > 1 else None, balanced, verdicts]
-    return Section("Accuracy", lead if scored.height else _NOTHING, [describe_unread(metrics), *blocks])
+    return Section("Do the agents follow the links?", lead, [describe_unread(metrics), *blocks])
 
 
 def _lengths(lengths: pl.DataFrame) -> Section:
     lengths = lengths.drop_nulls("accuracy")
     if lengths.is_empty():
-        return Section("Chain length", _NOTHING)
+        return Section("Does the length of the chain matter?", _NOTHING)
     pooled = lengths.group_by("length").agg(pl.col("accuracy").mean()).sort("length")
     (shortest, first), (longest, last) = pooled.row(0), pooled.row(-1)
-    lead = f"Averaged over agents and prompts, accuracy is {first:.0%} with {shortest} variables"
+    lead = f"Averaged over all agents and conditions, accuracy is {first:.0%} with {shortest} variables"
     lead += f" and {last:.0%} with {longest}." if longest > shortest else "."
     generated, published = (lengths.filter(layout=layout) for layout in ("generated", "published"))
     curves = plots.lines(
@@ -120,11 +130,11 @@ def _lengths(lengths: pl.DataFrame) -> Section:
         panels="panel",
         limits=(0, 1),
     )
-    return Section("Chain length", lead, [curves, grid])
+    return Section("Does the length of the chain matter?", lead, [curves, grid])
 
 
 def _factors(factors: pl.DataFrame, queries: pl.DataFrame) -> Section:
-    title = "What makes a question hard"
+    title = "What makes a question hard?"
     if factors.drop_nulls("accuracy").is_empty():
         return Section(title, _NOTHING)
     grids = [

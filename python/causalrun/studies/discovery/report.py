@@ -9,6 +9,8 @@ from causalrun.analysis.accuracy import describe_unread
 from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
+from causalrun.report.references import PARROTS, PETERS
+from causalrun.report.words import spanned
 from causalrun.studies.discovery.analysis import GRAPH
 
 _MOST_FIGURES = 36
@@ -46,23 +48,27 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Rep
     )
     summary = Table(
         "discovery",
-        "Means over wordings and graphs. A perfect graph has an SHD of 0 and an F1 of 1.",
+        "Means over wordings and graphs. SHD is the number of wrong edges, and F1 is 1 for a perfect graph.",
         overall,
         _HEADINGS,
     )
     sections = [_accuracy(frames, overall), _stability(frames), _graphs(frames["edges"])]
-    return Report("Causal graph discovery", summary, sections, _METHODS)
+    findings = [section.lead for section in sections[:2]]
+    return Report("Causal graph discovery", summary, sections, _METHODS, findings, [PARROTS, PETERS])
 
 
 def _accuracy(frames: Frames, overall: pl.DataFrame) -> Section:
     metrics, wordings = frames["metrics"], frames["wordings"]
     lead = "No graph could be scored."
     if (scored := overall.drop_nulls("f1")).height:
-        best = scored.sort("f1", descending=True, maintain_order=True).row(0, named=True)
+        graphs = metrics.drop_nulls("f1")
+        largest = graphs.sort("n_read", descending=True, maintain_order=True)["graph"][0]
         lead = (
-            f"The highest mean F1 is {best['f1']:.2f}, for {best['agent']}. {wordings['sid'].count():,} of "
-            f"the {wordings['shd'].count():,} predicted graphs are free of cycles."
+            "F1, which is 1 when the predicted graph has every true edge and no other, "
+            f"{spanned(graphs.filter(graph=largest), 'f1')} on the {largest} graph."
         )
+        if (count := graphs["graph"].n_unique()) > 1:
+            lead += f" Averaged over all {count} graphs, it {spanned(scored, 'f1')}."
     grid = plots.heat(
         "f1",
         "F1 over directed edges, for each graph and wording.",
@@ -81,7 +87,7 @@ def _accuracy(frames: Frames, overall: pl.DataFrame) -> Section:
         ),
         _HEADINGS,
     )
-    return Section("Distance from the truth", lead, [describe_unread(metrics), grid, table])
+    return Section("How near the truth are the graphs?", lead, [describe_unread(metrics), grid, table])
 
 
 def _stability(frames: Frames) -> Section:
@@ -105,7 +111,11 @@ def _stability(frames: Frames) -> Section:
     if "synonyms" in frames and (changes := frames["synonyms"].filter(pl.col("n_changed") > 0)).height:
         shown = changes.select(*GRAPH, "renamed", "synonym", "wording", "appeared", "vanished")
         blocks.append(Table("synonyms", "Edges that changed when one variable was renamed.", shown))
-    return Section("Stability", " ".join(findings) or "There are too few answers to compare.", blocks)
+    return Section(
+        "Do the graphs survive a change of words?",
+        " ".join(findings) or "There are too few answers to compare.",
+        blocks,
+    )
 
 
 def _graphs(edges: pl.DataFrame) -> Section:
@@ -117,7 +127,7 @@ def _graphs(edges: pl.DataFrame) -> Section:
     elif cases.height > _MOST_FIGURES:
         lead += f" These are the first {_MOST_FIGURES} of {cases.height:,}; edges.csv holds them all."
     shown = edges.join(cases.head(_MOST_FIGURES), GRAPH, maintain_order="left")
-    return Section("Predicted graphs", lead, list(_figures(shown)))
+    return Section("Which graphs were predicted?", lead, list(_figures(shown)))
 
 
 def _figures(edges: pl.DataFrame) -> Iterator[Figure | None]:

@@ -8,6 +8,8 @@ from causalrun.analysis.base import HUMANS, Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Figure, Report, Section, Table
 from causalrun.report.cells import number
+from causalrun.report.references import KESHMIRIAN
+from causalrun.report.words import spanned, who
 from causalrun.studies.strength import people
 from causalrun.studies.strength.analysis import PAPER_MEASURES, pool, published_people, sweep
 from causalrun.studies.strength.design import ALL, CONDITIONS
@@ -66,7 +68,12 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Rep
         _paper(headline.select(*row, "effect", *PAPER_MEASURES)),
     ]
     return Report(
-        "Chain versus common cause", summary, sections, _METHODS.format(resamples=context.options.resamples)
+        "Chain versus common cause",
+        summary,
+        sections,
+        _METHODS.format(resamples=context.options.resamples),
+        [sections[0].lead, sections[-2].lead],
+        [KESHMIRIAN],
     )
 
 
@@ -76,11 +83,14 @@ def _people_effect(versus: str) -> float:
 
 def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str, cautions: list[str | None]) -> Section:
     tested = pooled.filter(scenario=ALL, versus=versus).drop_nulls("effect_lo")
-    above, below = (tested["effect_lo"] > 0).sum(), (tested["effect_hi"] < 0).sum()
-    lead = (
-        f"Against the {versus} condition, the overall interval lies above zero, as people's bias does, "
-        f"in {above} of {tested.height} rows, and below zero in {below}."
-    )
+    tested = tested.with_columns(agent=_LABEL).unique("series", keep="first", maintain_order=True)
+    lead = "There are too few ratings for an interval."
+    if tested.height:
+        lead = (
+            f"The chain effect, the points by which a link is rated higher in a chain than in the {versus} "
+            f"condition, {spanned(tested, 'effect')}. It is clearly above 0, as people's is, for "
+            f"{who(tested, pl.col('effect_lo') > 0)}. The intervals hold for these scenarios."
+        )
     dots = plots.dots(
         "chain_effect",
         "The chain effect in each scenario and overall, with 95% intervals. An unbiased rater is at zero.",
@@ -99,8 +109,8 @@ def _effects(metrics: pl.DataFrame, pooled: pl.DataFrame, versus: str, cautions:
         f"In {count:,} of {metrics.height:,} rows of metrics.csv, {note}." for note, count in notes.rows()
     )
     return Section(
-        "The chain effect",
-        lead if tested.height else "There are too few ratings for an interval.",
+        "Is a link rated as stronger in a chain?",
+        lead,
         [*cautions, dots, table if rows.height else None, gaps or None],
     )
 
@@ -170,7 +180,7 @@ def _people(ratings: pl.DataFrame, pooled: pl.DataFrame, versus: str) -> Section
         published_people().select("scenario", "versus", "^(n|mean)_.*$", _EFFECT, "p"),
         _HEADINGS,
     )
-    return Section("People", lead, [table, _distances(ratings)])
+    return Section("How does that compare with people?", lead, [table, _distances(ratings)])
 
 
 def _distances(ratings: pl.DataFrame) -> Figure | None:

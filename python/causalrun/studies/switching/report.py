@@ -8,6 +8,8 @@ from causalrun.analysis.accuracy import describe_unread
 from causalrun.analysis.base import Context, Frames
 from causalrun.report import plots
 from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.references import META_CAUSAL
+from causalrun.report.words import spanned, who
 from causalrun.studies.switching.analysis import CELL, LINKS
 
 _HEADINGS = {"accuracy_fixed": "Fixed links", "accuracy_switching": "Switching links", "n_pairs": "Pairs"}
@@ -53,25 +55,31 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Rep
         limits=(0, 1),
     )
     sections = [
-        Section("The cost of switching", _lead(metrics), [describe_unread(metrics), figure]),
+        Section(
+            "Does accuracy fall when links can switch?", _lead(metrics), [describe_unread(metrics), figure]
+        ),
         _breakdown(frames["questions"], "question"),
         _breakdown(frames["systems"], "system"),
     ]
-    return Report("Switching causal links", summary, sections, _METHODS)
+    return Report(
+        "Switching causal links",
+        summary,
+        sections,
+        _METHODS,
+        [section.lead for section in sections],
+        [META_CAUSAL],
+    )
 
 
 def _lead(metrics: pl.DataFrame) -> str:
-    scored = metrics.drop_nulls("drop").sort("drop", descending=True, maintain_order=True)
+    scored = metrics.drop_nulls("drop").with_columns(_WORDING)
     if scored.is_empty():
         return "No question and its control both have a reply yet."
-    falls = scored.filter(pl.col("drop_lo") > 0)
-    if falls.is_empty():
-        return "No agent is clearly less accurate when links can switch."
+    first, wordings = scored.filter(wording=scored["wording"][0]), scored["wording"].n_unique()
     return (
-        f"In {falls.height} of {scored.height} combinations of agent and wording, the 95% interval shows "
-        "that accuracy falls when links can switch. The largest drop is {drop:.2f} [{drop_lo:.2f}, "
-        "{drop_hi:.2f}], for {agent} with {content}, {style} prompts."
-    ).format(**falls.row(0, named=True))
+        f"The drop in accuracy from fixed to switching links {spanned(first, 'drop')}. It is clearly above "
+        f"0 for {who(first, pl.col('drop_lo') > 0)}."
+    ) + f" This is for “{first['wording'][0]}” prompts, of {wordings} conditions in all." * (wordings > 1)
 
 
 def _breakdown(scores: pl.DataFrame, by: str) -> Section:
@@ -90,4 +98,4 @@ def _breakdown(scores: pl.DataFrame, by: str) -> Section:
         f"by-{by}", f"Accuracy for each {by}.", scores.select(*CELL, by, *_SCORES, "n_pairs"), _HEADINGS
     )
     lead = f"The mean drop over agents and wordings is {listed}." if listed else "Nothing is scored yet."
-    return Section(f"By {by}", lead, [figure, table])
+    return Section(f"Does the drop depend on the {by}?", lead, [figure, table])

@@ -46,7 +46,9 @@ def blocks(report, kind):
 
 def prose(report):
     parts = [part for section in report.sections for part in (section.lead, *section.blocks) if part]
-    return " ".join([*(getattr(part, "caption", part) for part in parts), report.methods])
+    return " ".join(
+        [*(getattr(part, "caption", part) for part in parts), *report.paragraphs, *report.findings]
+    )
 
 
 def test_the_sentences_follow_the_data():
@@ -60,11 +62,23 @@ def test_the_sentences_follow_the_data():
             ]
         )
     )
-    _, fit, _, biases, robust = (section.lead for section in report.sections[:5])
-    assert re.search(r"for swayed to \S+ for steady; people's LOOCV R² is 0.932", fit)
-    assert "(EA above 0.3) for none of the 2 agents" in biases
-    assert "(MV above 0.05) by 1 of 2 agents" in biases
-    assert re.search("steadiest .* is steady, .* least steady is swayed", robust)
+    closeness, explaining, markov, rules, fit = report.findings
+    assert "So swayed is the closest to people" in closeness
+    assert "This is for the condition “direct”, of 2 in all." in closeness
+    assert re.search(
+        r"for swayed to 0\.2\d \(0\.\d+ to 0\.\d+\) for steady; for people it is 0.10", explaining
+    )
+    assert "It is clearly above 0 for swayed." in markov
+    assert "(BACS)" in rules and "same condition" in rules
+    assert re.search(r"for swayed to .* for steady; for people it is 0.93", fit)
+    assert re.search("spread .* for steady to .* for swayed", report.sections[4].lead)
+    assert report.summary.frame.select("agent", "setting").rows() == [
+        ("humans", None),
+        ("swayed", "direct"),
+        ("steady", "direct"),
+        ("steady", "cot"),
+        ("swayed", "cot"),
+    ]
 
     cells = frames["metrics"].filter("selected", agent="swayed").sort("style")
     points = cells.select("bacs", "loocv_r2", "ea").to_numpy()
@@ -76,22 +90,22 @@ def test_the_sentences_follow_the_data():
 
 
 AWKWARD = {
-    "one agent": (lambda: table(), {}, "(LOOCV R² of 0.9 or more) for a."),
+    "one agent": (lambda: table(), {}, "No agent's ratings clearly depart"),
     "only the required columns": (lambda: table().drop("domain", "polarity"), {}, "single judgments"),
-    "no intervals": (lambda: table(), {"resamples": 0}, "Rule-following is stricter"),
-    "constant answers": (lambda: table(means=[50] * 11, noise=0), {}, "could not be measured"),
+    "no intervals": (lambda: table(), {"resamples": 0}, "as the only ones, is 0."),
+    "constant answers": (lambda: table(means=[50] * 11, noise=0), {}, "No model could be tested"),
     "too few tasks": (lambda: table().filter(pl.col("task") < "IV"), {}, "no BACS to report"),
-    "only people": (lambda: table("humans"), {}, "For humans, the BACS"),
+    "only people": (lambda: table("humans"), {}, "for humans"),
     "logistic": (lambda: table(), {"cognitive_models": ["logistic"]}, "no BACS to report"),
     "logistic wins": (
         lambda: table(means=[12, 50, 88, 50, 50, 64, 69, 81, 19, 31, 36]),
         {"cognitive_models": ["logistic", "noisy-or", "mutation-sampler"]},
-        "For a, the BACS",
+        "Rule-following (BACS)",
     ),
     "fork and chain": (
         lambda: pl.concat([table(graph="fork"), table(graph="chain"), table(graph="collider")]),
         {},
-        "On the fork: There is nothing to explain away",
+        "This is on the fork.",
     ),
     "sources with and without styles": (
         lambda: pl.concat(
@@ -99,7 +113,7 @@ AWKWARD = {
             for part in (table(style="cot", condition="x"), table(), table("b"))
         ),
         {},
-        "both agents",
+        "of 2 in all",
     ),
 }
 
@@ -124,9 +138,14 @@ def test_no_answers_at_all_are_reported_as_such():
     assert not blocks(report, Figure)
 
 
-def test_an_agent_outside_the_main_condition_is_marked_in_the_summary():
-    report, _ = analysed(pl.concat([table(name, condition="x" if name != "c" else "y") for name in "abc"]))
-    assert sorted(report.summary.frame["agent"]) == ["a", "b", "c (y)", "humans"]
+def test_a_long_summary_shows_one_condition_and_says_what_it_leaves_out():
+    parts = [table(name, condition=condition) for name in "abcdefghi" for condition in "xyz"]
+    report, _ = analysed(pl.concat([*parts, table("late", condition="z")]), resamples=0)
+    assert set(report.summary.frame["agent"]) == {"humans", "late", *"abcdefghi"}
+    report, _ = analysed(
+        pl.concat([*parts, *(table(f"only {at}", condition=at) for at in "xyz")]), resamples=0
+    )
+    assert "the condition “x”, of 3 in all. It leaves out 2 agents" in report.summary.caption
 
 
 def test_peoples_trials_meet_the_agents_of_every_condition():
@@ -170,17 +189,14 @@ def test_the_published_findings_come_out(published, tmp_path):
     with opened(tmp_path) as page:
         text = page.inner_text("main")
     for finding in (
-        "claude-3-7-sonnet-20250219 with chain of thought at ρ = 0.857",
-        "0.998 for gemini-2.5-pro; people's LOOCV R² is 0.932",
-        "0.978 for gemini-2.5-pro; people's BACS is 0.359",
-        "people's EA is 0.096",
-        "people's MV is 0.084",
-        "none of the 29 agents with direct answers",
-        "The lowest adjusted p is 0.141, for gpt-3.5-turbo",
+        "cot” is 0.857, for claude-3-7-sonnet-20250219",
+        "0.998 (0.993 to 1.000) for gemini-2.5-pro; for people it is 0.93",
+        "for gemini-2.5-pro; for people it is 0.36",
+        "No agent's ratings clearly differ between stories",
     ):
         assert finding in text
     for agent, fit in (("gpt-4", "0.63"), ("claude-3-5-haiku-20241022", "0.69")):
         assert re.search(
-            rf"{agent}\tcollider\trw17_indep_causes-v2\tdirect\t.*\tnoisy-or-role\t\S+\t{fit}\t", text
+            rf"{agent}\tcollider\trw17_indep_causes-v2, direct\t.*\tnoisy-or-role\t\S+\t\S+\t{fit}\t", text
         )
     compile_latex(tmp_path)

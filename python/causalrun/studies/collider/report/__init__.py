@@ -1,105 +1,113 @@
-"""The collider study's report: a summary, the five questions, every cell, and the methods."""
+"""The collider study's report: findings, a summary, the five questions, every cell, and the methods."""
 
 import polars as pl
 
 from causalrun.analysis.base import Context, Frames
-from causalrun.report.blocks import Report, Section, Table
+from causalrun.report.blocks import Report, Section
+from causalrun.report.references import DETTKI, REHDER
+from causalrun.report.words import listed, plural
 from causalrun.studies.collider.options import Options
-from causalrun.studies.collider.report.findings import listed, plural
-from causalrun.studies.collider.report.methods import methods
-from causalrun.studies.collider.report.questions import QUESTIONS
-from causalrun.studies.collider.report.view import (
-    FIRST_REASON,
-    HEADINGS,
-    STYLE_ORDER,
-    View,
-    highest_first,
-    views,
-    with_interval,
-)
-from causalrun.studies.network.people import IS_HUMAN, with_people
+from causalrun.studies.collider.report.questions import QUESTIONS, as_published
+from causalrun.studies.network.people import IS_HUMAN
+from causalrun.studies.network.report import findings, methods
+from causalrun.studies.network.report.view import View, with_interval
 
-_MEASURES = ("spearman", "loocv_r2", "bacs", "ea", "mv")
+_MEASURES = ["distance", "spearman", "loocv_r2", "bacs", "ea", "mv_signed"]
+_CAPTION = (
+    "The distance from people, the rank correlation with them (ρ), the fit of a small causal model (LOOCV "
+    "R²), rule-following (BACS), explaining away (EA) and the Markov violation (MV), with 95% intervals."
+)
+_TASKS = (
+    "The questions are the 11 tasks of Rehder and Waldmann (2017), as Dettki, Wu and Rehder (2026) put "
+    "them to language models. Each asks how likely one of three variables is, given others."
+)
 
 
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[Options]) -> Report:
-    judgments = with_people(judgments, context)
-    everything = views(frames, context)
+    everything = _views(frames, context)
     # People's data on a graph that no agent saw answers none of the questions.
-    graphs = [view for view in everything if view.has_agents] or everything
-    sections = []
+    views = [view for view in everything if view.has_agents] or everything
+    first, sections, opening = views[0], [], []
     for title, question in QUESTIONS.items():
-        (lead, blocks), *others = [question(view) for view in graphs]
-        for view, (sentence, more) in zip(graphs[1:], others, strict=True):
-            blocks += [f"On the {view.graph}: {sentence}", *more]
-        sections.append(Section(title, f"On the {graphs[0].graph}: {lead}" if others else lead, blocks))
-    cells = pl.concat(view.cells for view in everything)
+        answers = [question(view) for view in views]
+        lead, blocks = answers[0].lead(first), answers[0].blocks
+        for view, answer in zip(views[1:], answers[1:], strict=True):
+            blocks += [answer.lead(view), *answer.blocks]
+        sections.append(Section(title, lead, blocks))
+        opening += answers[0].findings
+    stories = first.rows_of("domain_fits", first.headline)
+    told = f" The intervals hold for these {stories['domain'].n_unique()} stories." if stories.height else ""
     return Report(
-        f"Causal judgments on the {listed([view.graph for view in graphs])}",
-        _summary(graphs),
-        [*sections, _tables(graphs[0], cells)],
-        methods(cells, judgments, context),
+        f"Causal judgments on the {listed([view.rows['graph'][0] for view in views])}",
+        first.summary(_MEASURES, _CAPTION + _SCREENED * (first.rows["graph"][0] != "collider")),
+        [*sections, *[as_published(first)] * context.options.as_published, _tables(first, everything)],
+        [
+            f"{_TASKS} {methods.data(frames['metrics'], judgments, context.options)}",
+            methods.fits(frames["metrics"], context),
+        ],
+        first.opening(opening, told),
+        [DETTKI, REHDER],
     )
 
 
-def _summary(graphs: list[View]) -> Table:
-    """A row for each agent. One with no fit in the main condition and style shows its nearest fit."""
-    parts = []
-    for view in graphs:
-        differs = {key: pl.col(key).ne_missing(view.main[key]) for key in ("condition", "style")}
-        nearest = view.agents.sort(
-            ~pl.col("fitted"), *differs.values(), STYLE_ORDER, maintain_order=True
-        ).unique("agent", keep="first", maintain_order=True)
-        notes = [pl.when(differs[key]).then(pl.col(key).fill_null(f"no {key}")) for key in differs]
-        note = pl.concat_str(notes, separator=", ", ignore_nulls=True)
-        parts += [
-            view.people_cell,
-            nearest.with_columns(
-                agent=pl.when(note != "", pl.col("n_answered") > 0)
-                .then(pl.format("{} ({})", "agent", note))
-                .otherwise("agent")
-            ).pipe(highest_first, "spearman", "loocv_r2"),
-        ]
-    frame = pl.concat(parts).select("agent", *["graph"] * (len(graphs) > 1), "n_answered", *_MEASURES)
-    caption = (
-        "Alignment with people (ρ), fit of a small causal model (LOOCV R²), rule-following (BACS), "
-        "explaining away (EA) and Markov violation (MV)."
-    )
-    if len(graphs) == 1:
-        caption += graphs[0].scope(style=True)
-    if any(view.graph != "collider" for view in graphs):
-        caption += " On a fork or chain, EA (VIII − VI) should be 0 and MV (|IV − V|) should not."
-    return Table("summary", caption, frame, HEADINGS)
+_SCREENED = (
+    " On a fork or chain, it is EA (task VIII less VI) that should be 0, and MV (IV less V) that should not."
+)
 
 
-def _tables(view: View, cells: pl.DataFrame) -> Section:
+def _views(frames: Frames, context: Context[Options]) -> list[View]:
+    """One for each graph that has cells, those with agents first, and of them the collider."""
+    only_people = frames["metrics"].group_by("graph").agg(IS_HUMAN.all())
+    graphs = only_people.sort("agent", pl.col("graph") != "collider", "graph")["graph"]
+    named = only_people.filter(~pl.col("agent") | pl.col("agent").all())["graph"].to_list() != ["collider"]
+    views = []
+    for place, graph in enumerate(graphs):
+        own = {name: frame.filter(graph=graph) for name, frame in frames.items() if "graph" in frame.columns}
+        views.append(View(_selected(own["metrics"]), own, context, graph * named, f"_{graph}" * bool(place)))
+    return views
+
+
+def _selected(metrics: pl.DataFrame) -> pl.DataFrame:
+    """One row for each cell. Where a logistic model won, BACS comes from the best model that has one."""
+    keys = metrics.columns[: metrics.columns.index("cognitive_model")]
+    with_bacs = metrics.drop_nulls("bacs").sort("selected", "loocv_r2", descending=True, nulls_last=True)
+    borrowed = pl.selectors.matches(r"^(bacs|b|m|p)(_lo|_hi)?(_new)?$")
+    strengths = with_bacs.unique(keys, keep="first").select(*keys, borrowed, bacs_model="cognitive_model")
+    selected = metrics.filter("selected").drop(borrowed)
+    return selected.join(strengths, keys, "left", nulls_equal=True, maintain_order="left")
+
+
+def _tables(view: View, everything: list[View]) -> Section:
+    cells = pl.concat(each.cells for each in everything)
     agents = cells.filter(~IS_HUMAN | IS_HUMAN.all())
-    keys = ["graph"] * (cells["graph"].n_unique() > 1)
-    keys += [key for key in ("condition", "style", "temperature") if agents[key].n_unique() > 1]
+    keys = ["graph"] * (len(everything) > 1) + [
+        key for key in ("setting", "temperature") if agents[key].n_unique() > 1
+    ]
+    cells = cells.with_columns(
+        setting=pl.when(~IS_HUMAN | pl.col("setting").is_in(agents["setting"].implode())).then("setting")
+    )
     fitted, unfitted = cells.filter("fitted"), cells.filter(~pl.col("fitted"))
-    tables = [
-        Table(
+    gaps = ["share_read"] * fitted["incomplete"].any()
+    measures = pl.selectors.matches(f"^({'|'.join(_MEASURES)})(_lo|_hi)?(_new)?$")
+    blocks = [
+        view.table(
             "agents",
-            f"Each agent's measures with 95% intervals.{view.scope(style=True)}",
-            view.compared.filter(pl.col("n_answered") > 0).select("agent", *with_interval(*_MEASURES, "mae")),
-            HEADINGS,
+            f"Each agent's measures with 95% intervals.{view.scope()}",
+            view.compared.filter(pl.col("n_answered") > 0).select("agent", *with_interval("mae"), measures),
         ),
-        Table(
+        view.table(
             "cells",
             "Every fitted cell with its selected model. metrics.csv has every model, measure and interval.",
-            fitted.select("agent", *keys, "n_answered", "cognitive_model", *_MEASURES),
-            HEADINGS,
+            fitted.select("agent", *keys, "n_answered", *gaps, "cognitive_model", *_MEASURES),
         ),
-        Table(
+        view.table(
             "unfitted",
             "The cells that have no fit, and why.",
-            unfitted.select("agent", *keys, "n_answered", FIRST_REASON),
-            HEADINGS,
+            unfitted.select("agent", *keys, "n_answered", findings.FIRST_REASON),
         ),
     ]
-    return Section(
-        "All agents and conditions",
-        f"{fitted.height:,} of {plural(cells.height, 'cell')} could be fitted. "
-        "A cell is one agent in one condition and style.",
-        [table for table in tables if table.frame.height],
-    )
+    lead = "A cell is one agent in one condition. "
+    lead += f"{fitted.height:,} of {plural(cells.height, 'cell')} could be fitted."
+    if count := int(fitted["incomplete"].sum()):
+        lead += f" Of those, {plural(count, 'has', 'have')} answers to under 95% of the prompts."
+    return Section("All agents and conditions", lead, blocks)

@@ -8,7 +8,7 @@ from causalrun.report.cells import number
 from causalrun.report.plots import layout
 from causalrun.report.plots.panels import multiples, multiples_shape, number_axis
 from causalrun.report.plots.style import GREY, INK, MUTED, PALETTE, SMALL_TYPE, Look
-from causalrun.studies.collider.report.view import STYLE_ORDER, View, placed
+from causalrun.studies.network.report.view import View
 
 _SHAPES = "o^DvPX"
 _PEOPLE: Look = {"color": INK, "marker": "*", "markersize": 7, "linestyle": ""}
@@ -21,15 +21,17 @@ def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
         "tighter the cluster, the more robust the agent. A LOOCV R² below zero is drawn at zero."
     )
     ranked, caption = layout.cut(ranked, caption, {"agent": layout.MOST_PANELS})
-    cells = placed(view.cells).join(ranked, on="agent", how="semi", maintain_order="left")
+    answers = pl.col("n_answered")
+    # A cell that lost most of its answers is no part of the spread.
+    cells = view.agents.drop_nulls(["bacs", "loocv_r2"]).filter(2 * answers >= answers.median().over("agent"))
+    cells = cells.join(ranked, on="agent", how="semi", maintain_order="left")
     if cells.is_empty():
         return None
-    is_main = pl.col("condition").eq_missing(view.main["condition"])
-    cells, caption = layout.cut(cells.sort(~is_main, "condition"), caption, {"condition": len(PALETTE)})
-    cells, caption = layout.cut(
-        cells.sort(STYLE_ORDER, maintain_order=True), caption, {"style": len(_SHAPES)}
-    )
-    colours = dict(zip(layout.levels(cells.sort(~is_main, "condition"), "condition"), PALETTE, strict=False))
+    condition = pl.col("setting").str.split(", ").list.set_difference(pl.concat_list("style")).list.join(", ")
+    cells = cells.with_columns(condition=condition.replace("unnamed", ""))
+    cells, caption = layout.cut(cells, caption, {"condition": len(PALETTE)})
+    cells, caption = layout.cut(cells, caption, {"style": len(_SHAPES)})
+    colours = dict(zip(layout.levels(cells, "condition"), PALETTE, strict=False))
     markers = dict(zip(layout.levels(cells, "style"), _SHAPES, strict=False))
     people = view.people_cell.select("bacs", pl.col("loocv_r2").clip(0)).drop_nulls().rows()
     bacs_span = layout.span([*cells["bacs"], *(bacs for bacs, _ in people)], (0, 1))

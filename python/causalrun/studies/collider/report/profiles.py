@@ -5,8 +5,8 @@ import polars as pl
 
 from causalrun.report import plots
 from causalrun.report.blocks import Figure
-from causalrun.studies.collider.report.view import View, highest_first
-from causalrun.studies.collider.tasks import LINKS, MIDDLE, TASKS, Query
+from causalrun.studies.collider.tasks import LINKS, MIDDLE, TASKS, Graph, Query
+from causalrun.studies.network.report.view import View
 
 _MOST_COLOURED, _MOST_FAINT = 5, 100
 _TITLES = {
@@ -18,14 +18,14 @@ _TITLES = {
 
 def overview(view: View) -> Figure | None:
     """All agents in one large panel. Of many, those with the best, middle and worst fit are coloured."""
-    ranked = view.headline.pipe(highest_first, "loocv_r2")
+    ranked = _best_fitted_first(view.headline)
     sample = ranked[np.linspace(0, ranked.height - 1, min(ranked.height, _MOST_FAINT)).round().astype(int)]
     rows = _rows(view, sample)
     if rows.is_empty():
         return None
     caption = (
         "Mean judgment on each task (marks, with 95% intervals) and the fitted model (lines). The glyph "
-        f"under a task shows what is known and what is asked.{view.scope(style=True)}"
+        f"under a task shows what is known and what is asked.{view.scope()}"
     )
     coloured = rows["agent"].unique(maintain_order=True).to_list()
     if len(coloured) > _MOST_COLOURED:
@@ -53,9 +53,9 @@ def overview(view: View) -> Figure | None:
         variables={
             "1": (0, 0),
             "2": (1.07, 0),
-            str(MIDDLE): (0.535, -0.9 if view.graph == "collider" else 0.9),
+            str(MIDDLE): (0.535, -0.9 if _graph(view) == "collider" else 0.9),
         },
-        links=[(str(cause), str(effect)) for cause, effect in LINKS[view.graph]],
+        links=[(str(cause), str(effect)) for cause, effect in LINKS[_graph(view)]],
         query="task",
         fitted="predicted",
         groups=_groups(view),
@@ -64,21 +64,28 @@ def overview(view: View) -> Figure | None:
 
 
 def by_agent(view: View) -> Figure | None:
-    """A small panel for each agent, with every style, over people's means."""
-    styles = pl.Enum([style or "no style" for style in view.styles])
+    """A small panel for each agent, in every condition shown, over people's means."""
+    settings = view.shown["setting"].unique(maintain_order=True)
     return plots.profile_panels(
         f"profiles_by_agent{view.suffix}",
         "Each agent's mean judgments (marks) and fitted model (lines) on tasks I to XI, best fitted agents "
-        f"first.{view.scope()}",
-        _rows(view, highest_first(view.shown, "loocv_r2")).with_columns(
-            pl.col("style").fill_null("no style").cast(styles)
-        ),
+        f"first.{view.scope(view.shown)}",
+        _rows(view, _best_fitted_first(view.shown)).with_columns(pl.col("setting").cast(pl.Enum(settings))),
         groups=_groups(view),
         query=("task", "Task"),
         fitted="predicted",
-        series="style" if any(view.styles) else None,
+        series="setting" if len(settings) > 1 else None,
         baseline=dict(_rows(view, view.people_cell)["task", "observed"].rows()),
     )
+
+
+def _graph(view: View) -> Graph:
+    graph: Graph = view.rows["graph"][0]
+    return graph
+
+
+def _best_fitted_first(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
 
 
 def _rows(view: View, cells: pl.DataFrame) -> pl.DataFrame:
@@ -87,4 +94,4 @@ def _rows(view: View, cells: pl.DataFrame) -> pl.DataFrame:
 
 def _groups(view: View) -> dict[str, str]:
     kinds = list(dict.fromkeys((task.asked, task.e) for task in TASKS))
-    return {task.name: _TITLES[view.graph][kinds.index((task.asked, task.e))] for task in TASKS}
+    return {task.name: _TITLES[_graph(view)][kinds.index((task.asked, task.e))] for task in TASKS}
