@@ -81,6 +81,8 @@ def _with_new_intervals(metrics: pl.DataFrame, means: pl.DataFrame) -> pl.DataFr
     if "mean_lo_new" not in means.columns or not shared:
         return metrics
     keys, means = list(shared), means.drop_nulls("mean_lo_new")
+    # Where units are cut otherwise than the metrics, as by wording and not by graph, no row is their mean.
+    means = means.unique([*keys, "measure"], keep="none", maintain_order=True)
     for (name,), rows in means.group_by("measure", maintain_order=True):
         if f"{name}_hi" not in metrics.columns:
             continue

@@ -19,6 +19,7 @@ from causalrun.analysis.units import IS_HUMAN, beside_people, identity, in_parts
 
 _P = pl.col("p")
 _CELLS_AT_ONCE = 400
+_WHOLE = 0.75
 
 
 class Named(NamedTuple):
@@ -140,6 +141,11 @@ def _agent_pairs(members: pl.DataFrame, answers: pl.DataFrame, context: Context[
     everyone = members.join(answers.select("id", "value"), "id", maintain_order="left")
     pairs = mann_whitney(everyone, ["peers"], "id")
     if pairs.height and not context.as_published:
+        # A task that lost some of its prompts has kept the easy ones.
+        size = pl.len().over("id", "unit", "task")
+        answers = answers.with_columns(size=size).with_columns(
+            pl.when(pl.col("size") >= _WHOLE * pl.median("size").over("id", "task")).then("value")
+        )
         units = profiles_by(answers, ["id"], "unit")
         variants = profiles_by(answers.drop_nulls("variant"), ["id"], "variant")
 

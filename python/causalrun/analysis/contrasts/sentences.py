@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from causalrun.analysis.contrasts.blocks import CROSS, EFFORT
-from causalrun.analysis.estimates import LEVEL
+from causalrun.analysis.estimates import LEVEL, ROUNDING
 from causalrun.report.cells import number
 from causalrun.report.words import listed
 
@@ -67,13 +67,15 @@ class Wording:
 
     def _nothing(self, opening: str, rows: pl.DataFrame) -> str:
         """No clear effect is not no effect, so the sentence shows how large one could still be."""
-        tested = rows.drop_nulls(["p", "difference_lo"]).sort("p", maintain_order=True)
+        tested = rows.drop_nulls(["p", "difference_lo"]).sort("p", -pl.col("se"), maintain_order=True)
         if tested.is_empty():
             return f"There are too few answers to test {listed(rows['factor'].unique().sort().to_list())}."
         row, several = tested.row(0, named=True), tested["measure"].n_unique() > 1
         title, low, high = self.titles[row["measure"]], row["difference_lo"], row["difference_hi"]
+        if row["p"] == 1 and row["se"] < ROUNDING:
+            return f"{opening} {'any measure' if several else title}: the scores are the same throughout."
         subject = "The difference" if tested.height == 1 else "The strongest sign of one"
-        chance = ", which chance can explain among so many tests" * (low > 0 or high < 0)
+        chance = ", which chance can explain among so many tests" * (low > ROUNDING or high < -ROUNDING)
         return (
             f"{opening} {'any measure' if several else title}. {subject} is {_size(row['difference'])}"
             f"{f' in {title}' * several} for {row['agent']} (95% interval {_size(low)} to {_size(high)})"
