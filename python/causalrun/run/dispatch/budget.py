@@ -69,6 +69,7 @@ class Budget:
         self._file = file
         self._reserved = self._unsettled = self._margins = 0.0
         self._in_flight = 0
+        self._written = True
         self._queue = asyncio.Lock()
         self._settled = asyncio.Event()
 
@@ -86,6 +87,7 @@ class Budget:
                 self._settled.clear()
                 await self._settled.wait()
             self._file.write(self._unsettled + self._reserved + worst)
+            self._written = True
             self._reserved += worst
             self._margins += margin
             self._in_flight += 1
@@ -101,5 +103,15 @@ class Budget:
         self._reserved = self._reserved - worst if self._in_flight else 0
         if cost is None:
             self._unsettled += worst
-        with suppress(OSError):  # The larger amount stands, which is safe.
-            self._file.write(self._unsettled + abs(self._reserved))
+        # The worker's next call mostly comes first, and then one write does for both.
+        self._written = False
+        if self._in_flight:
+            asyncio.get_running_loop().call_soon(self._write)
+        else:
+            self._write()
+
+    def _write(self) -> None:
+        if not self._written:
+            self._written = True
+            with suppress(OSError):  # The larger amount stands, which is safe.
+                self._file.write(self._unsettled + abs(self._reserved))
