@@ -16,7 +16,10 @@ CHUNK = 60_000
 
 def numbered(trials: pl.DataFrame, keys: Sequence[str], seeded_by: Sequence[str], seed: int) -> pl.DataFrame:
     """A row for each `cell`, with its keys, the `places` of its trials, and a `seed` of its own."""
-    cells = trials.select(keys).with_row_index("places").group_by(keys, maintain_order=True).agg("places")
+    # One number for each row's keys takes far less memory than their texts.
+    rows = trials.select(keys).hash_rows().to_frame("hash").with_row_index("places")
+    places = rows.group_by("hash", maintain_order=True).agg("places")["places"]
+    cells = trials.select(keys)[places.list.first()].with_columns(places)
     texts = (repr((seed, key)).encode() for key in cells.select(seeded_by).iter_rows())
     seeds = [int.from_bytes(blake2b(text, digest_size=8).digest()) for text in texts]
     return cells.with_row_index("cell").with_columns(seed=pl.Series(seeds, dtype=pl.UInt64))

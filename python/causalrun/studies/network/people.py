@@ -10,6 +10,7 @@ from causalrun.analysis.base import HUMANS, Context
 
 IS_HUMAN = pl.col("agent") == HUMANS
 _STORY = ("domain", "polarity")
+_SUMS = ("total", "n")
 
 
 def with_people(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
@@ -29,14 +30,15 @@ def with_people(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
     return pl.concat([others, trials], how="diagonal_relaxed")
 
 
-def as_trials(summary: pl.DataFrame) -> pl.DataFrame:
+def as_judgments(summary: pl.DataFrame) -> pl.DataFrame:
+    """Rows that each stand for `weight` judgments, whose squared deviations add up to `scatter`."""
     return summary.select(
         *("condition", "graph", *_STORY, "task"),
         agent=pl.lit(HUMANS),
-        value=pl.col("mean") / 100,
+        status=pl.lit("answered"),
+        judgment="mean",
         weight=pl.col("n").cast(pl.Float64),
         scatter=(pl.col("n") - 1) * (pl.col("sd").fill_null(0) / 100) ** 2,
-        summary=True,
     )
 
 
@@ -69,28 +71,37 @@ class People:
 
         With `leave_out`, a person's own answers are no part of the mean that they are set against.
         """
-        named = [name for name in _STORY if self._rows[name].count()]
-        keys, total, n = [*self.on, "task", *named], pl.col("total"), pl.col("n")
-        rows = self._rows.with_columns(total=100 * pl.col("value") * pl.col("weight"), n="weight")
-        sums = pl.concat(
-            rows.with_columns(pl.lit(None, pl.String).alias(name) for name in unnamed)
-            .group_by(keys)
-            .agg(total.sum(), n.sum())
-            for unnamed in ([], ["domain"], ["polarity"], _STORY)
-        ).unique(keys, keep="last")
+        keys = self._sums.drop(_SUMS).columns
+        rows = trials.select(*keys, "agent", "participant", "value", "summary").join(
+            self._sums, keys, "left", nulls_equal=True, maintain_order="left"
+        )
+        total, n = map(pl.col, _SUMS)
+        own = IS_HUMAN & ~pl.col("summary")
+        if leave_out and rows.select(own.any()).item():
+            # An answer that names no person is left out by itself.
+            person = [
+                *keys,
+                "agent",
+                "participant",
+                pl.when(pl.col("participant").is_null()).then("row").alias("alone"),
+            ]
+            value = pl.when(own).then(100 * pl.col("value"))
+            rows = rows.with_row_index("row").with_columns(
+                total - value.sum().over(person), n - value.count().over(person)
+            )
         # Rounding keeps equal means tied.
-        mean = (total / n).round(9).alias("reference")
-        found = trials.select(keys).join(
-            sums.select(*keys, mean), keys, "left", nulls_equal=True, maintain_order="left"
-        )["reference"]
-        if not leave_out or rows["summary"].all():
-            return found
-        person = pl.coalesce("participant", pl.int_range(pl.len()).cast(pl.String) + "\0")
-        own = rows.with_columns(person=person).select(
-            *keys, own_total=total.sum().over(*keys, "person"), own_n=n.sum().over(*keys, "person")
+        return rows.select(reference=pl.when(n > 0).then(total / n).round(9)).to_series()
+
+    @cached_property
+    def _sums(self) -> pl.DataFrame:
+        keys, weight = (
+            [*self.on, "task", *(name for name in _STORY if self._rows[name].count())],
+            pl.col("weight"),
         )
-        others = own.join(sums, keys, "left", nulls_equal=True, maintain_order="left").with_columns(
-            total - pl.col("own_total"), n - pl.col("own_n")
+        sums = (
+            self._rows.with_columns(pl.lit(None, pl.String).alias(name) for name in unnamed)
+            .group_by(keys)
+            .agg(total=(100 * pl.col("value") * weight).sum(), n=weight.sum())
+            for unnamed in ([], ["domain"], ["polarity"], _STORY)
         )
-        places = trials.select(pl.arg_where(IS_HUMAN & pl.col("value").is_not_null())).to_series()
-        return found.scatter(places, others.select(pl.when(n > 0).then(mean)).to_series())
+        return pl.concat(sums).unique(keys, keep="last")

@@ -11,13 +11,20 @@ from causalrun.analysis import cells
 from causalrun.analysis.accuracy import LEAST_READ, REPLIED
 from causalrun.analysis.base import Context
 from causalrun.core.judgments import ANSWERED
+from causalrun.studies.network.metrics import completed
 from causalrun.studies.network.options import RatingOptions
-from causalrun.studies.network.people import IS_HUMAN, People, as_trials, with_people
+from causalrun.studies.network.people import IS_HUMAN, People, as_judgments, with_people
 from causalrun.studies.network.questions import Questionnaire
 
 LONE_STORY = pl.when(pl.col("domain").n_unique() == 1).then(pl.first("domain"))
 """The story of a group of trials, if they all have the same."""
-_OPTIONAL = {"numbers": pl.String, "rung": pl.String, "truth": pl.Float64}
+_COLUMNS: dict[Any, Any] = {
+    **dict.fromkeys(("agent", "condition", "style", "graph", "numbers", "status", "rung"), pl.String),
+    **dict.fromkeys(("domain", "polarity", "participant"), pl.String),
+    **dict.fromkeys(("temperature", "judgment", "truth"), pl.Float64),
+    "repeat": pl.Int64,
+}
+_OF_SUMMARY = {"weight": pl.Float64, "scatter": pl.Float64}
 _VALUE = pl.col("value")
 
 
@@ -54,51 +61,36 @@ class Trials:
         """Each key's own name, by its name here."""
         self.keys = list(self.names)
         self.added = [key for key, name in self.names.items() if name in (*book.added, *self.options.factors)]
-
-        def column(name: str, kind: Any = pl.String) -> pl.Expr:
-            return (pl.col(name) if name in judgments.columns else pl.lit(None)).cast(kind).alias(name)
-
-        frame = judgments.select(
-            *(pl.col(name).alias(key) for key, name in self.names.items() if key != name),
-            *(column(name, pl.Float64 if name == "temperature" else pl.String) for name in preset.keys),
-            *(column(name, kind) for name, kind in _OPTIONAL.items() if name not in preset.keys),
-            *map(column, ("domain", "polarity", "participant")),
-            column("repeat", pl.Int64),
-            task=column(preset.task),
-            query=preset.query,
-            value=pl.when(ANSWERED).then(pl.col("judgment") / 100),
-            replied=REPLIED,
-            garbled=pl.col("status").is_in(["unparsed", "truncated"]),
-            summary=False,
-        )
-        if preset.summary and not frame.select((IS_HUMAN & _VALUE.is_not_null()).any()).item():
-            summary = preset.summary().filter(pl.col("graph").is_in(frame["graph"].unique().implode()))
-            frame = pl.concat([frame, as_trials(summary)], how="diagonal_relaxed")
-        frame = frame.with_columns(weight=pl.coalesce("^weight$", 1.0), scatter=pl.coalesce("^scatter$", 0.0))
-        self.people = People(frame, self.keys, self.added)
-        self.frame = frame.with_columns(
-            self.people.references(frame, leave_out=not self.options.as_published)
-        )
+        self.sampled = [f"_{name}" for name in book.sampled if name in judgments.columns]
+        names = self.names | {key: key[1:] for key in self.sampled}
+        used = {name: name for name in (*_COLUMNS, preset.task, "queried")} | names
+        rows = judgments.select(**{key: name for key, name in used.items() if name in judgments.columns})
+        if preset.summary and not rows.select((IS_HUMAN & ANSWERED).any()).item():
+            summary = preset.summary().filter(pl.col("graph").is_in(rows["graph"].unique().implode()))
+            rows = pl.concat([rows, as_judgments(summary)], how="diagonal_relaxed")
+        kinds = _COLUMNS | _OF_SUMMARY
+        # Trials are made a chunk at a time, so that the judgments are never copied whole.
+        self._rows = completed(rows, kinds).cast(kinds)
+        self.people = People(self._trials(self._rows.filter(IS_HUMAN)), self.keys, self.added)
         self.questionnaire = cache(self._questionnaire)
         self._obstacles = cache(self._find_obstacles)
 
     def cells(self, *level: str) -> pl.DataFrame:
         """The cells, split further by any `level`, for which trials without one are left out."""
-        if level and not self.frame[level[0]].count():
+        if level and not self._rows[level[0]].count():
             return pl.DataFrame()
         seeded_by = dict.fromkeys([*self.preset.keys, *self.added, *level])
-        found = cells.numbered(self.frame, [*self.keys, *level], list(seeded_by), self.seed)
+        found = cells.numbered(self._rows, [*self.keys, *level], list(seeded_by), self.seed)
         return found.drop_nulls(level) if level else found
 
     def chunks(
         self, table: pl.DataFrame, *, by_row: bool = False
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Some cells with their counts, and the labelled answers of those that get a score."""
-        variant = pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True).replace("", None)
-        for some, trials in cells.chunks(table, self.frame.drop(self.keys)):
-            trials = trials.with_columns(
-                variant=variant, known=pl.col("query").is_not_null(), query=pl.coalesce("query", "task")
-            )
+        for some, rows in cells.chunks(table, self._rows):
+            trials = self._trials(rows)
+            references = self.people.references(trials, leave_out=not self.options.as_published)
+            trials = trials.with_columns(references).drop(self.keys)
             answers = trials.drop_nulls("value")
             some = (
                 some.join(_counts(trials), "cell", maintain_order="left")
@@ -135,12 +127,23 @@ class Trials:
             }
         )
 
-    def _questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
-        rows = self.frame.select("graph", "numbers", "query").lazy()
-        queries = rows.filter(pl.col("numbers").eq_missing(numbers), graph=graph).select(
-            pl.col("query").unique()
+    def _trials(self, rows: pl.DataFrame) -> pl.DataFrame:
+        task, query = pl.col(self.preset.task).cast(pl.String), self.preset.query
+        return rows.with_columns(
+            task=task,
+            query=pl.coalesce(query, task),
+            known=query.is_not_null(),
+            variant=pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True).replace("", None),
+            value=pl.when(ANSWERED).then(pl.col("judgment") / 100),
+            summary=pl.col("weight").is_not_null(),
+            weight=pl.col("weight").fill_null(1),
+            scatter=pl.col("scatter").fill_null(0),
         )
-        return self.preset.questionnaire(graph, numbers, queries.collect()["query"].to_list())
+
+    def _questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
+        rows = self._rows.lazy().filter(pl.col("numbers").eq_missing(numbers), graph=graph)
+        queries = rows.select(pl.col(self.preset.task).unique()).collect().to_series().to_list()
+        return self.preset.questionnaire(graph, numbers, queries)
 
     def _find_obstacles(
         self, graph: str, numbers: str | None, n_tasks: int, known: bool
@@ -155,8 +158,8 @@ def _counts(trials: pl.DataFrame) -> pl.DataFrame:
     answered, weight = _VALUE.is_not_null(), pl.col("weight")
     return trials.group_by("cell").agg(
         n_asked=weight.sum().cast(pl.Int64),
-        n_replies=(weight * pl.col("replied").fill_null(True)).sum(),
-        n_garbled=pl.sum("garbled"),
+        n_replies=(weight * REPLIED).sum(),
+        n_garbled=pl.col("status").is_in(["unparsed", "truncated"]).sum(),
         n_tasks=pl.col("task").filter(answered).n_unique().cast(pl.Int64),
         summary=pl.col("summary").any(),
         queries_known=(pl.col("known") | ~answered).all(),

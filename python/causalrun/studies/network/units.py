@@ -32,15 +32,19 @@ def units(judgments: pl.DataFrame, context: Context[RatingOptions]) -> pl.DataFr
 
 
 def profiles(judgments: pl.DataFrame, context: Context[RatingOptions]) -> pl.DataFrame:
-    """Every answer of the cells that get a score."""
+    """The answers of the cells that get a score. Repeats within a unit count once, by their mean."""
     trials = Trials(judgments, context)
     parts = [pl.DataFrame(schema=_TEXTS | {"task": pl.String, "value": pl.Float64})]
     for cells, answers in trials.chunks(trials.cells()):
         # An answer that belongs to no named unit is a unit by itself.
         alone = pl.format("{}, answer {}", "cell", pl.int_range(pl.len()))
-        rows = answers.filter(~pl.col("summary")).select(
-            "cell", "variant", "task", "value", story="domain", unit=pl.coalesce("label", alone)
+        rows = answers.filter(~pl.col("summary")).with_columns(
+            unit=pl.coalesce("label", alone), story="domain"
         )
+        if not context.as_published:
+            prompt = ["cell", "unit", "story", "variant", "task", "query", *trials.sampled]
+            rows = rows.group_by(prompt, maintain_order=True).agg(pl.mean("value"))
+        rows = rows.select("cell", "variant", "task", "value", "story", "unit")
         parts.append(_named(trials, cells, rows, context))
     return pl.concat(parts, how="diagonal_relaxed")
 
