@@ -10,19 +10,19 @@ from hashlib import blake2b
 
 import polars as pl
 
-CHUNK = 60_000
+CHUNK = 30_000
 """About how many trials are worked on at once, which bounds the memory that the work takes."""
 
 
-def numbered(trials: pl.DataFrame, keys: Sequence[str], seeded_by: Sequence[str], seed: int) -> pl.DataFrame:
-    """A row for each `cell`, with its keys, the `places` of its trials, and a `seed` of its own."""
+def listed(trials: pl.DataFrame, keys: Sequence[str], seeded_by: Sequence[str], seed: int) -> pl.DataFrame:
+    """A row for each cell, with its keys, the `places` of its trials, and a `seed` of its own."""
     # One number for each row's keys takes far less memory than their texts.
     rows = trials.select(keys).hash_rows().to_frame("hash").with_row_index("places")
     places = rows.group_by("hash", maintain_order=True).agg("places")["places"]
     cells = trials.select(keys)[places.list.first()].with_columns(places)
     texts = (repr((seed, key)).encode() for key in cells.select(seeded_by).iter_rows())
     seeds = [int.from_bytes(blake2b(text, digest_size=8).digest()) for text in texts]
-    return cells.with_row_index("cell").with_columns(seed=pl.Series(seeds, dtype=pl.UInt64))
+    return cells.with_columns(seed=pl.Series(seeds, dtype=pl.UInt64))
 
 
 def chunks(cells: pl.DataFrame, trials: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -65,29 +66,37 @@ class Trials:
         names = self.names | {key: key[1:] for key in self.sampled}
         used = {name: name for name in (*_COLUMNS, preset.task, "queried")} | names
         rows = judgments.select(**{key: name for key, name in used.items() if name in judgments.columns})
-        if preset.summary and not rows.select((IS_HUMAN & ANSWERED).any()).item():
-            summary = preset.summary().filter(pl.col("graph").is_in(rows["graph"].unique().implode()))
-            rows = pl.concat([rows, as_judgments(summary)], how="diagonal_relaxed")
-        kinds = _COLUMNS | _OF_SUMMARY
         # Trials are made a chunk at a time, so that the judgments are never copied whole.
-        self._rows = completed(rows, kinds).cast(kinds)
-        self.people = People(self._trials(self._rows.filter(IS_HUMAN)), self.keys, self.added)
+        self._sources = [rows]
+        people = rows.filter(IS_HUMAN & ANSWERED)
+        if preset.summary and people.is_empty():
+            summary = preset.summary().filter(pl.col("graph").is_in(rows["graph"].unique().implode()))
+            people = pl.concat([people, as_judgments(summary)], how="diagonal_relaxed")
+            self._sources.append(people)
+        self.people = People(self._trials(people), self.keys, self.added)
         self.questionnaire = cache(self._questionnaire)
         self._obstacles = cache(self._find_obstacles)
 
     def cells(self, *level: str) -> pl.DataFrame:
         """The cells, split further by any `level`, for which trials without one are left out."""
-        if level and not self._rows[level[0]].count():
-            return pl.DataFrame()
-        seeded_by = dict.fromkeys([*self.preset.keys, *self.added, *level])
-        found = cells.numbered(self._rows, [*self.keys, *level], list(seeded_by), self.seed)
-        return found.drop_nulls(level) if level else found
+        keys, seeded_by = [*self.keys, *level], list(dict.fromkeys([*self.preset.keys, *self.added, *level]))
+        kinds = {key: kind for key, kind in _COLUMNS.items() if key in keys}
+        found = (
+            cells.listed(completed(rows, kinds).cast(kinds), keys, seeded_by, self.seed).with_columns(
+                source=place
+            )
+            for place, rows in enumerate(self._sources)
+        )
+        table = pl.concat(found, how="vertical_relaxed")
+        return (table.drop_nulls(level) if level else table).with_row_index("cell")
 
     def chunks(
         self, table: pl.DataFrame, *, by_row: bool = False
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Some cells with their counts, and the labelled answers of those that get a score."""
-        for some, rows in cells.chunks(table, self._rows):
+        for some, rows in chain.from_iterable(
+            cells.chunks(table.filter(source=place), rows) for place, rows in enumerate(self._sources)
+        ):
             trials = self._trials(rows)
             references = self.people.references(trials, leave_out=not self.options.as_published)
             trials = trials.with_columns(references).drop(self.keys)
@@ -106,10 +115,10 @@ class Trials:
     def batches(self, table: pl.DataFrame, *, by_row: bool = False) -> Iterator[Batch]:
         for some, answers in self.chunks(table, by_row=by_row):
             kinds = defaultdict(list)
-            traits = "cell", "graph", pl.coalesce("^numbers$", None), "summary", "n_tasks", "queries_known"
-            for cell, graph, numbers, summary, *allowing in some.select(traits).iter_rows():
-                kinds[graph, numbers, summary, self._obstacles(graph, numbers, *allowing)].append(cell)
-            for (graph, numbers, _, obstacles), members in kinds.items():
+            traits = "cell", "graph", pl.coalesce("^numbers$", None), "n_tasks", "queries_known"
+            for cell, graph, numbers, *allowing in some.select(traits).iter_rows():
+                kinds[graph, numbers, self._obstacles(graph, numbers, *allowing)].append(cell)
+            for (graph, numbers, obstacles), members in kinds.items():
                 asked, chosen = self.questionnaire(graph, numbers), pl.col("cell").is_in(members)
                 places = asked.first_queries | {name: place for place, name in enumerate(asked.tasks)}
                 place = pl.col("query").replace_strict(places, return_dtype=pl.UInt32)
@@ -129,19 +138,25 @@ class Trials:
 
     def _trials(self, rows: pl.DataFrame) -> pl.DataFrame:
         task, query = pl.col(self.preset.task).cast(pl.String), self.preset.query
-        return rows.with_columns(
-            task=task,
-            query=pl.coalesce(query, task),
-            known=query.is_not_null(),
-            variant=pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True).replace("", None),
-            value=pl.when(ANSWERED).then(pl.col("judgment") / 100),
-            summary=pl.col("weight").is_not_null(),
-            weight=pl.col("weight").fill_null(1),
-            scatter=pl.col("scatter").fill_null(0),
+        return (
+            completed(rows, _COLUMNS | _OF_SUMMARY)
+            .cast(_COLUMNS)
+            .with_columns(
+                task=task,
+                query=pl.coalesce(query, task),
+                known=query.is_not_null(),
+                variant=pl.concat_str("domain", "polarity", separator="/", ignore_nulls=True).replace(
+                    "", None
+                ),
+                value=pl.when(ANSWERED).then(pl.col("judgment") / 100),
+                summary=pl.col("weight").is_not_null(),
+                weight=pl.col("weight").fill_null(1),
+                scatter=pl.col("scatter").fill_null(0),
+            )
         )
 
     def _questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
-        rows = self._rows.lazy().filter(pl.col("numbers").eq_missing(numbers), graph=graph)
+        rows = self._sources[0].lazy().filter(pl.coalesce("^numbers$", None).eq_missing(numbers), graph=graph)
         queries = rows.select(pl.col(self.preset.task).unique()).collect().to_series().to_list()
         return self.preset.questionnaire(graph, numbers, queries)
 
