@@ -91,6 +91,32 @@ def batch(
         return command.run(analysis=analysis, wait=wait)
 
 
+async def abatch(config: Config, **options: Any) -> Results:
+    """`batch`, for a notebook or another program whose event loop must go on meanwhile.
+
+    Cancelling it is like pressing Ctrl-C: the calls in flight are awaited and stored first.
+
+    Parameters
+    ----------
+    config, **options
+        As for `batch`.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import asyncio, causalrun
+    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "parrot"}]}
+    >>> asyncio.run(causalrun.abatch(config, out="runs/awaited", analysis=False, quiet=True)).complete
+    True
+    """
+    from causalrun.core.threads import interruptibly
+
+    return await interruptibly(lambda: batch(config, **options))
+
+
 def analyze(
     *sources: Where | Any,
     out: Where | None = None,
@@ -229,17 +255,20 @@ def status(run: Where, *, plugins: Plugins = ()) -> Status:
     return status(Run.open(Path(run)))
 
 
-def init(folder: Where = ".") -> list[Path]:
-    """Writes a starter config and story. Overwrites nothing.
+def init(folder: Where = ".", *, study: str = "collider") -> list[Path]:
+    """Writes a starter config and any file that it names, with a schema for editors. Overwrites nothing.
 
     Parameters
     ----------
     folder : path
         Where they go.
+    study : str
+        Any built-in study.
 
     Returns
     -------
     list of Path
+        The config first.
 
     Examples
     --------
@@ -249,7 +278,7 @@ def init(folder: Where = ".") -> list[Path]:
     """
     from causalrun.config.starter import write_starter
 
-    return write_starter(Path(folder))
+    return write_starter(Path(folder), study)
 
 
 def _load(plugins: Plugins) -> None:

@@ -85,7 +85,7 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-def _not_boolean(value: object) -> object:
+def not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"found {str(value).lower()}. Give a number.")
     return value
@@ -102,11 +102,11 @@ Several = Annotated[
 ]
 """One value, or a list of different ones."""
 
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
-Number = Annotated[float, BeforeValidator(_not_boolean)]
-Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
-Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Whole = Annotated[int, BeforeValidator(not_boolean)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(not_boolean)]
+Number = Annotated[float, BeforeValidator(not_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(not_boolean)]
+Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(not_boolean)]
 
 
 def check(schema: type[S], data: object, source: Path | str, place: Place = ()) -> S:

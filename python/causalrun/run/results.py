@@ -19,6 +19,17 @@ JUDGMENTS = "judgments.parquet"
 
 @dataclass(frozen=True)
 class Results:
+    """What `batch` and `analyze` return. In a notebook it shows the findings and the summary table.
+
+    Examples
+    --------
+    >>> import causalrun
+    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "tracer"}]}
+    >>> results = causalrun.batch(config, out="runs/traced", quiet=True)
+    >>> results.complete, results.metrics["accuracy"].item(), results.report.name
+    (True, 1.0, 'report.html')
+    """
+
     folder: Path
     frames: Mapping[str, pl.DataFrame] = field(default_factory=dict, repr=False)
     """Every table of the analysis, by the name of its files in the folder."""
@@ -51,3 +62,11 @@ class Results:
     @property
     def report(self) -> Path:
         return self.folder / "report.html"
+
+    def _repr_html_(self) -> str:
+        from causalrun.report.notebook import as_html
+
+        note = f"The report is {self.report}." if self.summary else f"The run is in {self.folder}."
+        stops = (f"{agent} stopped: {reason}" for agent, reason in self.stops.items())
+        left = [f"{self.left:,} calls are left."] * bool(self.left)
+        return as_html([*left, *stops, *self.findings], self.summary, note)

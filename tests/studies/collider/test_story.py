@@ -105,7 +105,7 @@ def test_the_recorded_design_needs_no_story_file(tmp_path):
 
 
 def test_the_starter_story_works_with_its_comments_switched_on(tmp_path):
-    text = (files("causalrun.studies.collider") / "starter" / "story.yaml").read_text(encoding="utf-8")
+    text = (files("causalrun.config") / "starters" / "story.yaml").read_text(encoding="utf-8")
     for start in ("base_rate:", "strength:", "wording:", "  observation:", "  question:"):
         text = text.replace(f"# {start}", start)
     prompt = prompts(load(tmp_path, yaml.safe_load(text)))["story-plain/direct/gardening/ppp/VII.2"]

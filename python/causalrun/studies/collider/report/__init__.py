@@ -10,7 +10,8 @@ from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.report.questions import QUESTIONS, as_published
 from causalrun.studies.network.people import IS_HUMAN
 from causalrun.studies.network.report import findings, methods
-from causalrun.studies.network.report.view import View, with_interval
+from causalrun.studies.network.report.view import View
+from causalrun.studies.network.report.view import with_interval as with_interval
 
 _MEASURES = ["distance", "spearman", "loocv_r2", "bacs", "ea", "mv_signed"]
 _CAPTION = (
@@ -88,12 +89,12 @@ def _tables(view: View, everything: list[View]) -> Section:
     )
     fitted, unfitted = cells.filter("fitted"), cells.filter(~pl.col("fitted"))
     gaps = ["share_read"] * fitted["incomplete"].any()
-    measures = pl.selectors.matches(f"^({'|'.join(_MEASURES)})(_lo|_hi)?(_new)?$")
+    measures = [f"^{name}(_lo|_hi)?(_new)?$" for name in [*_MEASURES, "mae"]]
     blocks = [
         view.table(
             "agents",
             f"Each agent's measures with 95% intervals.{view.scope()}",
-            view.compared.filter(pl.col("n_answered") > 0).select("agent", *with_interval("mae"), measures),
+            view.compared.filter(pl.col("n_answered") > 0).select("agent", *measures),
         ),
         view.table(
             "cells",

@@ -1,5 +1,3 @@
-# Run with:            causalrun batch config.yaml
-# See the prompts with: causalrun prompts config.yaml
 study: collider
 seed: 0                  # Fixes abstract names, filler text and resampling.
 repeats: 1               # How often each prompt is sent.
@@ -13,19 +11,16 @@ conditions:
   load: [plain, overloaded]
   style: [direct, cot]   # Also: confidence.
 
+# Factors of your own are crossed with those. {world} stands for each level's text in turn.
+# factors:
+#   world: {closed: Nothing else can cause it., open: Other things may cause it too.}
+# system: "{world}"
+
+# analysis:
+#   humans: participants.csv   # Your own participants as the baseline: task, judgment, participant.
+
 agents:
   # Simulated agents need no key and no network. They are not language models.
   - {name: normative, provider: simulated, model: normative, parameters: {b: 0.2, m: 0.6, p: 0.5}}
   - {name: biased, provider: simulated, model: biased}
   - {name: distracted, provider: simulated, model: distracted}
-
-  # Real models: put a model's name for MODEL. `api_key_env` names the environment variable that holds the key.
-  # - {provider: openai, model: MODEL, effort: [low, high], api_key_env: OPENAI_API_KEY}
-  # - {provider: anthropic, model: MODEL, max_tokens: 2000, api_key_env: ANTHROPIC_API_KEY}
-  # - {provider: gemini, model: MODEL, temperature: 0, api_key_env: GEMINI_API_KEY}
-  # - {name: local, provider: openai-compatible, base_url: "http://127.0.0.1:8000/v1", model: MODEL}
-
-# budget: 10             # US dollars. See the likely cost first: causalrun batch config.yaml --dry-run
-
-# analysis:
-#   humans: participants.csv   # Your own participants as the baseline: task, judgment, participant.
