@@ -32,11 +32,11 @@ def chunks(cells: pl.DataFrame, trials: pl.DataFrame) -> Iterator[tuple[pl.DataF
         yield some.drop("places"), trials[places["places"]].with_columns(places["cell"])
 
 
-def survey(answers: pl.DataFrame, *, by_row: bool) -> pl.DataFrame:
+def survey(answers: pl.DataFrame, sampled: Sequence[str], *, by_row: bool) -> pl.DataFrame:
     """Per cell: `n_answered`, `n_prompts`, which counts repeats once, and the unit, as `resampled_by`."""
-    people, variants, queries = pl.col("participant"), pl.col("variant"), pl.col("query").n_unique()
-    # Repeats that never differ show nothing of how answers vary.
-    varied = (pl.col("query").hash() ^ pl.col("value").hash()).n_unique() > queries
+    people, variants, asked = pl.col("participant"), pl.col("variant"), pl.struct("query", *sampled).hash()
+    # Repeats that never differ show nothing of how answers vary. Nor do the levels of a sampled factor.
+    varied = (asked ^ pl.col("value").hash()).n_unique() > asked.n_unique()
     cells = answers.group_by("cell").agg(
         n_answered=pl.sum("weight").cast(pl.Int64),
         resampled_by=pl.when(~pl.col("summary").any() & by_row)

@@ -6,12 +6,14 @@ from polars.testing import assert_frame_equal
 import causalrun
 from causalrun import InputError
 from causalrun.analysis.base import Context
+from causalrun.core.codebook import Codebook
 from causalrun.core.judgments import conform
 from causalrun.fitting import MODELS, CognitiveModel
 from causalrun.networks import CONFUSIONS
 from causalrun.report.blocks import Figure
 from causalrun.studies.network import STUDY, Options
 from causalrun.studies.network.analysis import analyze
+from causalrun.studies.network.units import units
 from tests.studies.network.agents import confused
 
 FORK = {
@@ -93,6 +95,15 @@ def test_every_model_is_fitted_or_says_why_not_and_a_users_own_is_recovered():
     row = found.row(-1, named=True)
     assert (row["pull"], row["m"], row["loocv_r2"]) == pytest.approx((0.3, 0.6, 1), abs=1e-3)
     assert row["selected"]
+
+
+def test_a_lone_story_has_units_whatever_tells_its_answers_apart():
+    twice = pl.concat(
+        confused({}, noise=0.05, stories="diamond", seed=n).with_columns(wording=n) for n in (0, 1)
+    )
+    for sampled, count in (({"wording": [0, 1]}, 40), ({}, 80)):
+        found = units(twice, Context(Options(), codebook=Codebook(sampled=sampled)))
+        assert found.filter(measure="do_as_see")["unit"].n_unique() == count
 
 
 def test_pairs_stand_beside_the_agents_own_network():

@@ -213,8 +213,7 @@ class Estimator:
 
 
 def _labelled(rows: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
-    """Rows that belong to no named unit cannot be paired with those of another cell, and are left out."""
-    names = rows.drop_nulls("label").select("cell", pl.col("unit").cast(pl.Int64), "label").unique()
+    names = rows.select("cell", pl.col("unit").cast(pl.Int64), "label").unique()
     return values.join(names, ["cell", "unit"], maintain_order="left")
 
 

@@ -32,6 +32,8 @@ class RatingOptions(TableOptions):
     preset_name: ClassVar[str]
     """The study's `Preset`, as `module:attribute`. It is imported only once there is something to analyse."""
 
+    named_columns = ("condition",)
+
     cognitive_models: Several[Model]
     select_by: Literal["test", "loocv_r2", "aic", "bic"] | None = None
     loss: Literal["squared", "huber"] = "squared"

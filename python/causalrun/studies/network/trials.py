@@ -103,7 +103,9 @@ class Trials:
             answers = trials.drop_nulls("value")
             some = (
                 some.join(_counts(trials), "cell", maintain_order="left")
-                .join(cells.survey(answers, by_row=by_row), "cell", "left", maintain_order="left")
+                .join(
+                    cells.survey(answers, self.sampled, by_row=by_row), "cell", "left", maintain_order="left"
+                )
                 .with_columns(pl.col("n_answered", "n_prompts").fill_null(0))
             )
             read = pl.col("n_answered") / (pl.col("n_answered") + pl.col("n_garbled"))

@@ -17,7 +17,11 @@ def units(judgments: pl.DataFrame, context: Context[RatingOptions]) -> pl.DataFr
     trials, measure = Trials(judgments, context), pl.col("measure")
     parts = [pl.DataFrame(schema=_TEXTS | {"measure": pl.String, "value": pl.Float64})]
     for batch in trials.batches(trials.cells()):
-        if batch.answers["label"].count():
+        if len(batch.answers):
+            if batch.answers["label"].has_nulls():
+                # Answers that belong to no named unit are paired in the order in which they came.
+                nth = pl.format("{}/{}", "query", pl.int_range(pl.len()).over("cell", "query"))
+                batch = batch._replace(answers=batch.answers.with_columns(pl.col("label").fill_null(nth)))
             # A summary's rows are means, whose ranks say nothing of single answers.
             wanted = {*MEASURES, *trials.preset.measures} - (
                 {"spearman"} if batch.cells["summary"].any() else set()
