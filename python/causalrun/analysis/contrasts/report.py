@@ -50,7 +50,7 @@ def build(frames: Frames, measures: Mapping[str, Measure], context: Context[Any]
         lead, *more = sentences = wording.effects(factor, rows)
         figures = _figures(name, rows, frames["level_means"], wording)
         table = _table(name, f"Each level of {named(factor)} less the baseline", rows.drop("factor"), wording)
-        title = f"Does {named(factor)} change the answers?"
+        title = f"Does “{named(factor)}” change the answers?"
         section = Section(title, lead, [*figures, *more[:_MOST_SENTENCES], table])
         (asked if factor in theirs else built_in).append(section)
         findings += [sentences] * (factor in theirs)

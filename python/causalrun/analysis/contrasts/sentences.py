@@ -37,7 +37,9 @@ class Wording:
                 case = "It moves most for" if clear.height > 1 else "That is"
                 claim = f"is clearly {moves} of {tested} agents. {case} {row['agent']}: "
                 claim += f"{_amount(row)} ({_interval(row)})."
-            sentences.append(f"{change}, {self.titles[row['measure']]} {claim}{self._scope(row)}")
+            sentences.append(
+                f"{change}, {self.titles[row['measure']]} {claim}{self._scope(row, first=not sentences)}"
+            )
         return sentences or [self._nothing(f"Changing {named(factor)} has no clear effect on", rows)]
 
     def interactions(self, rows: pl.DataFrame) -> list[str]:
@@ -49,7 +51,7 @@ class Wording:
                 f"The effect of {named(factors[0])} on {self.titles[row['measure']]} depends on "
                 f"{named(factors[-1])}{who}{self.where(row)}. For {row['agent']}, “{levels[0]}” less "
                 f"“{baselines[0]}” is {_amount(row)} with “{levels[-1]}” than with “{baselines[-1]}” "
-                f"({_interval(row)}).{self._scope(row)}"
+                f"({_interval(row)}).{self._scope(row, first=not sentences)}"
             )
         return sentences or [self._nothing("No two factors clearly interact on", rows)]
 
@@ -82,12 +84,13 @@ class Wording:
             f"{chance}."
         )
 
-    def _scope(self, row: Row) -> str:
+    def _scope(self, row: Row, *, first: bool) -> str:
         if row.get("difference_lo_new") is None:
             return ""
+        new = self.new if first else "new materials"
         if row["difference_lo_new"] > 0 or row["difference_hi_new"] < 0:
-            return f" The direction should hold for {self.new} too."
-        return f" Whether that holds for {self.new} is not settled."
+            return f" The direction should hold for {new} too."
+        return f" Whether that holds for {new} is not settled."
 
 
 def named(factor: str) -> str:
