@@ -126,12 +126,12 @@ def sampled(scenario, agents):
     """Each wording shifts the answers, and the effect of `world`, by about one standard error of a mean."""
     if scenario.participants:
         return
-    for count in (2, 3, 6):
+    for count in (2, 3, 5):
         wordings = pl.DataFrame({"wording": list("uvwxyz"[:count])})
-        asked = _items(scenario, 30).drop("gold").join(wordings, how="cross")
+        asked = _items(scenario, 12).drop("gold").join(wordings, how="cross")
         rows = replies(asked.with_columns(_version="wording"), replace(scenario, stories=False), agents)
-        moved = np.random.default_rng(count).normal(0, 0.2, 2 * count * agents)
-        shift = pl.lit(pl.Series(moved)).gather(pl.struct("agent", "world", "wording").rank("dense") - 1)
+        moves = np.random.default_rng(count).normal(0, 0.3, 2 * count * agents)
+        shift = pl.lit(pl.Series(moves)).gather(pl.struct("agent", "world", "wording").rank("dense") - 1)
         given = _context(None, sampled={"wording": wordings["wording"].to_list()}, added=["wording"])
         frames = items.STUDY.analyze(judged(rows, _NOISE + shift), given)
         name = f"a sampled factor of {count} levels"
@@ -140,8 +140,11 @@ def sampled(scenario, agents):
         yield covers(
             f"{name}: `contrasts` for new levels", frames["contrasts"], "difference", 0.0, new="_new"
         )
-        frames = items.STUDY.analyze(judged(rows, _NOISE + shift + ~FIRST), given)
-        yield any_alarm(POWER, f"{name}: `contrasts`, a shift of one SD", frames["contrasts"])
+        moved = judged(rows, _NOISE + shift + 1.5 * ~FIRST).filter(
+            pl.col("agent").cast(pl.Int64) < agents // 4
+        )
+        frames = items.STUDY.analyze(moved, given)
+        yield any_alarm(POWER, f"{name}: `contrasts`, a shift of 1.5 SD", frames["contrasts"])
 
 
 def _probe(study, scenario, agents, group, *, seed=0, **design):

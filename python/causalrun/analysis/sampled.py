@@ -3,8 +3,10 @@
 The analysis is simply run again on each level, so that it works for any measure of any study.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import polars as pl
@@ -12,9 +14,12 @@ import polars as pl
 from causalrun.analysis.base import Context, Frames, Measure
 from causalrun.analysis.estimates import Error, reach, together
 from causalrun.analysis.stats import Z_95
+from causalrun.fitting.cells import RANGES
 
 MOST_PARTS = 20
 """More levels than this are dealt into as many parts, which costs little precision."""
+_SHARES = re.compile(r"[bmpv](\d|_.+)|precision|recall|sparsity")
+"""A causal model's chances, such as m1 and b_C, and other shares."""
 _NOT_NEEDED = {"resamples": 0, "hierarchical": None}
 """Options that spare work in a study that has them: only the estimates are wanted of each level."""
 
@@ -72,8 +77,9 @@ def widened(frames: Frames, parts: Parts, measures: Mapping[str, Measure]) -> Fr
 
 
 def limits(name: str, measures: Mapping[str, Measure]) -> tuple[float, float]:
-    found = measures.get(name) or SHARED_MEASURES.get(name) or Measure(name)
-    return found.low, found.high
+    if found := measures.get(name) or SHARED_MEASURES.get(name):
+        return found.low, found.high
+    return (0, 1) if _SHARES.fullmatch(name) else RANGES.get(name, (-inf, inf))
 
 
 SHARED_MEASURES = {
@@ -81,7 +87,7 @@ SHARED_MEASURES = {
     "balanced_accuracy": Measure("balanced accuracy", 0, 1),
     "yes_rate": Measure("the share of yes", 0, 1),
     "changed": Measure("the share of changed answers", 0, 1),
-    "brier": Measure("the Brier score", 0, 2),
+    "brier": Measure("the Brier score", 0, 1),
     "error": Measure("the mean absolute error", 0),
     "mean": Measure("the mean answer"),
 }

@@ -25,7 +25,7 @@ def same_names(sources: Mapping[str, Source]) -> dict[str, Source]:
     """
     known: dict[str, bytes | None] = {}
     renamed = {}
-    for run, source in reversed(sources.items()):
+    for run, source in reversed(list(sources.items())):
         agents, names = _kinds(source), dict[str, str]()
         for by_name, by_kind in ((True, True), (False, True), (True, False)):
             for name, own in agents.items():

@@ -38,9 +38,10 @@ _HOLM = (
 def build(frames: Frames, measures: Mapping[str, Measure], context: Context[Any]) -> tuple[Report, Report]:
     """The part on the user's factors, and the part on the study's own with the methods of both."""
     book = context.codebook
-    if "level_means" not in frames or frames["contrasts"].is_empty():
+    contrasts = frames.get("contrasts", pl.DataFrame())  # A plugin may have its own table of that name.
+    if "level_means" not in frames or contrasts.is_empty() or "n_pairs" not in contrasts.columns:
         return Report(), Report(methods=_sampling(book))
-    contrasts, theirs = frames["contrasts"], [name for name in book.added if name != TURN]
+    theirs = [name for name in book.added if name != TURN]
     wording = _wording(contrasts, measures, book)
     asked: list[Section] = []
     built_in: list[Section] = []

@@ -26,7 +26,7 @@ class Wording:
 
     def effects(self, factor: str, rows: pl.DataFrame) -> list[str]:
         """A sentence for each level and measure with a clear effect, or one that there is none."""
-        sentences = []
+        sentences: list[str] = []
         for row, clear, tested in self._clear(rows):
             change = f"With {named(factor)} “{row['level']}” rather than “{row['baseline']}”{self.where(row)}"
             if tested == 1:
@@ -43,7 +43,7 @@ class Wording:
         return sentences or [self._nothing(f"Changing {named(factor)} has no clear effect on", rows)]
 
     def interactions(self, rows: pl.DataFrame) -> list[str]:
-        sentences = []
+        sentences: list[str] = []
         for row, clear, tested in self._clear(rows):
             factors, levels, baselines = (row[key].split(CROSS) for key in ("factor", "level", "baseline"))
             who = f" for {clear.height} of {tested} agents" if tested > 1 else ""
