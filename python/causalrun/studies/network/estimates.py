@@ -49,9 +49,6 @@ class Estimator:
         self._places = {
             cell: place for place, cell in enumerate(self.rows["cell"].unique(maintain_order=True))
         }
-        self._pairs = np.array(
-            [list(map(asked.task_names.index, pair[1:])) for pair in asked.pairs], int
-        ).reshape(-1, 2)
 
     def estimate(self, progress: Callable[[int], None]) -> core.Estimates:
         """The core's estimates. `observed` gains errors and benchmarks, and `fits` their tests."""
@@ -89,16 +86,20 @@ class Estimator:
     @cached_property
     def _design(self) -> Design:
         pairs, confusions = self.asked.pairs, self.asked.confusions
-        people = self._people
-        mixtures = self._mixtures
+        # The design must not refer back to its owner, or each batch would outlive its turn.
+        people, mixtures, places = self._people, self._mixtures, self._places
+        first, second = (
+            [self.asked.task_names.index(getattr(pair, side)) for pair in pairs]
+            for side in ("first", "second")
+        )
         kinds = {pair.measure: [other.measure == pair.measure for other in pairs] for pair in pairs}
         each = [f"{PAIR}{index}" for index in range(len(pairs)) if self.trials.preset.any_network]
         # A mean of bounded weights would find confusion in mere noise, so these are left free.
         weights = dict.fromkeys(confusions.names if confusions else (), (-np.inf, np.inf))
 
         def measure(draws: Draws) -> Mapping[str, Array]:
-            place = self._places[draws.cell]
-            effects = draws.means[:, self._pairs[:, 0]] - draws.means[:, self._pairs[:, 1]]
+            place = places[draws.cell]
+            effects = draws.means[:, first] - draws.means[:, second]
             found = {name: _mean(effects[:, members]) for name, members in kinds.items()}
             found |= zip(each, effects.T, strict=False)
             found["distance"] = np.sqrt(_mean((draws.means - people[place]) ** 2))

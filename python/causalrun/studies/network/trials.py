@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -74,8 +73,7 @@ class Trials:
             people = pl.concat([people, as_judgments(summary)], how="diagonal_relaxed")
             self._sources.append(people)
         self.people = People(self._trials(people), self.keys, self.added)
-        self.questionnaire = cache(self._questionnaire)
-        self._obstacles = cache(self._find_obstacles)
+        self._questionnaires: dict[tuple[str, str | None], Questionnaire] = {}
 
     def cells(self, *level: str) -> pl.DataFrame:
         """The cells, split further by any `level`, for which trials without one are left out."""
@@ -116,10 +114,14 @@ class Trials:
 
     def batches(self, table: pl.DataFrame, *, by_row: bool = False) -> Iterator[Batch]:
         for some, answers in self.chunks(table, by_row=by_row):
-            kinds = defaultdict(list)
-            traits = "cell", "graph", pl.coalesce("^numbers$", None), "n_tasks", "queries_known"
-            for cell, graph, numbers, *allowing in some.select(traits).iter_rows():
-                kinds[graph, numbers, self._obstacles(graph, numbers, *allowing)].append(cell)
+            kinds, models = defaultdict(list), self.options.models()
+            traits = "graph", pl.coalesce("^numbers$", None).alias("stated"), "n_tasks", "queries_known"
+            for graph, numbers, *allowing, members in (
+                some.group_by(traits, maintain_order=True).agg("cell").rows()
+            ):
+                asked = self.questionnaire(graph, numbers)
+                obstacles = tuple((name, asked.obstacle(model, *allowing)) for name, model in models.items())
+                kinds[graph, numbers, obstacles] += members
             for (graph, numbers, obstacles), members in kinds.items():
                 asked, chosen = self.questionnaire(graph, numbers), pl.col("cell").is_in(members)
                 places = asked.first_queries | {name: place for place, name in enumerate(asked.tasks)}
@@ -157,18 +159,16 @@ class Trials:
             )
         )
 
-    def _questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
-        rows = self._sources[0].lazy().filter(pl.coalesce("^numbers$", None).eq_missing(numbers), graph=graph)
-        queries = rows.select(pl.col(self.preset.task).unique()).collect().to_series().to_list()
-        return self.preset.questionnaire(graph, numbers, queries)
-
-    def _find_obstacles(
-        self, graph: str, numbers: str | None, n_tasks: int, known: bool
-    ) -> tuple[tuple[str, str | None], ...]:
-        asked = self.questionnaire(graph, numbers)
-        return tuple(
-            (name, asked.obstacle(model, n_tasks, known)) for name, model in self.options.models().items()
-        )
+    def questionnaire(self, graph: str, numbers: str | None) -> Questionnaire:
+        if (graph, numbers) not in self._questionnaires:
+            rows = (
+                self._sources[0]
+                .lazy()
+                .filter(pl.coalesce("^numbers$", None).eq_missing(numbers), graph=graph)
+            )
+            queries = rows.select(pl.col(self.preset.task).unique()).collect().to_series().to_list()
+            self._questionnaires[graph, numbers] = self.preset.questionnaire(graph, numbers, queries)
+        return self._questionnaires[graph, numbers]
 
 
 def _counts(trials: pl.DataFrame) -> pl.DataFrame:
