@@ -26,6 +26,10 @@ MAY_IMPORT = {
     "surveys": {"core", "answers", "design", "studies", "config", "tables"},
     "config": {"core", "answers", "analysis", "design", "providers", "studies", "tables"},
     "run": {"core", "answers", "providers", "tables", "report", "analysis", "studies", "config"},
+    "planning": {
+        *("core", "fitting", "providers", "tables", "report"),
+        *("networks", "design", "analysis", "config", "run"),
+    },
 }
 
 

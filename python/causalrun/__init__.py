@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from causalrun.design.reasoners import Reasoner
     from causalrun.fitting import CognitiveModel, fit_means
     from causalrun.networks import Network, Query
+    from causalrun.planning import plan
     from causalrun.providers.base import Provider
     from causalrun.run.compare import compare
     from causalrun.run.results import Results
@@ -51,6 +52,7 @@ __all__ = [
     "estimate",
     "fit_means",
     "init",
+    "plan",
     "prompts",
     "register",
     "status",
@@ -71,6 +73,7 @@ _HOMES = {
     "Results": "run.results",
     "Study": "studies.base",
     "compare": "run.compare",
+    "plan": "planning",
     "register": "core.plugins",
     "survey": "surveys",
 }

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import lru_cache
 from math import log
 from random import Random
@@ -17,6 +18,8 @@ from causalrun.providers.base import Json, OnLimits, Provider
 
 DRAWS = 200
 """A reasoner gives only text, so its token probabilities are the shares among this many of its answers."""
+VARIATION = "variation"
+"""The parameter that makes an agent vary. Its items gain a fact of this name, which seeds what is drawn."""
 
 
 class Reasoner(Protocol):
@@ -50,6 +53,9 @@ class Simulated(Provider):
         agent, item = self.agent, request.item
         turn = f" {len(request.turns)}" if request.turns else ""
         random = Random(f"{self._fingerprint} {item.id} {request.repeat}{turn}")
+        if agent.parameters.get(VARIATION):
+            drawn = {"participant": participant(request.repeat), VARIATION: self._fingerprint}
+            request = replace(request, item=replace(item, facts=item.facts | drawn))
         text = self._answer(request, random)
         kept = text[: agent.max_tokens * CHARACTERS_PER_TOKEN] if agent.max_tokens else text
         taken = _tokens(item.prompt) + sum(map(_tokens, request.turns))
@@ -75,6 +81,16 @@ class Simulated(Provider):
         counts = Counter([token, *others])
         likeliest = [(word, round(log(count / DRAWS), 4)) for word, count in counts.most_common(20)]
         return [entry for entry in [(before, []), (token, likeliest), (after, [])] if entry[0]]
+
+
+def is_population(agent: Agent) -> bool:
+    """Whether each repeat of this agent is another simulated participant."""
+    variation = agent.parameters.get(VARIATION)
+    return agent.simulated and isinstance(variation, dict) and variation.get("participant") is not None
+
+
+def participant(repeat: int) -> str:
+    return f"simulated-{repeat + 1}"
 
 
 @lru_cache(4096)

@@ -18,6 +18,7 @@ import polars.selectors as cs
 from causalrun.answers.base import Facts
 from causalrun.core.codebook import TURN
 from causalrun.core.judgments import COLUMNS, excerpt
+from causalrun.providers.simulated import is_population, participant
 from causalrun.run.conversations import Message
 from causalrun.run.served import told_apart
 from causalrun.run.store.index import Reader
@@ -85,6 +86,7 @@ class _Judge:
             _agents(manifest),
             [self._run.conversations.messages(agent) for agent in manifest.agents],
         )
+        populations = [agent.name for agent in manifest.agents if is_population(agent)]
         turn = [TURN] if manifest.follow_up else []
         order = ["agent", *self._run.codebook.columns, "repeat", *turn, "status", *self._answer.columns]
         for first, facts, items in self._items():
@@ -101,6 +103,11 @@ class _Judge:
                 piece = piece.with_columns(
                     *agents[whose], *asked, repeat=repeats, **{TURN: turns} if turn else {}
                 )
+                if populations:
+                    person = pl.col("repeat").replace_strict({n: participant(n) for _, n, _ in chunk})
+                    piece = piece.with_columns(
+                        participant=pl.when(pl.col("agent").is_in(populations)).then(person)
+                    )
                 piece = piece.select(*dict.fromkeys([*order, *COLUMNS]))
                 if manifest.clarify:
                     piece = piece.with_columns(pl.Series("clarified", clarified, pl.Boolean))
