@@ -119,7 +119,7 @@ def _sized(
     participants: bool,
 ) -> tuple[Advice, Report]:
     agents, repeats = [provider.agent for provider in planned.providers], planned.run.repeats
-    population = bool(agents) and all(map(is_population, agents))
+    population = bool(agents) and all(is_population(agent.provider, agent.parameters) for agent in agents)
     people = participants or population
     target = find_target(
         planned if participants else replace(planned, survey=None), measure, factor, people=people
@@ -177,8 +177,8 @@ def _check_range(target: Target, effect: float) -> None:
         low, high = 0, 1 - target.chance
     if not low <= effect <= high:
         raise InputError(
-            f"effect: {effect:g} is outside what this test of {target.measure} can show, {low:g} to {high:g}. "
-            "For 10 points in 100, write 0.1."
+            f"effect: {effect:g} is outside what this test of {target.measure} can show, "
+            f"{low:g} to {high:g}. For 10 points in 100, write 0.1."
         )
 
 

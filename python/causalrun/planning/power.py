@@ -49,7 +49,7 @@ def curves(
 def simulate(
     target: Target, variation: Variation, effect: float, size: int, repeats: int
 ) -> dict[str, float]:
-    """The share of agents whose effect is found, in its true direction, and the mean width of its interval."""
+    """The share of agents whose effect is found, in its true direction, and its mean interval width."""
     random, groups = np.random.default_rng(0), _grown(target, size, repeats)
     unit = variation.unit + (variation.reply or 0) / (1 if target.unit == "repeat" else repeats)
     most = max(_MOST_UNITS // sum(group.stories for group in groups), 4)
@@ -108,7 +108,7 @@ def _grown(target: Target, size: int, repeats: int) -> list[Group]:
 
 @lru_cache(maxsize=64)
 def _sums(groups: tuple[Group, ...], share: float) -> pl.DataFrame:
-    """Estimates and errors with no effect, from units whose variance of 1 has this `share` between stories."""
+    """Estimates and errors with no effect, from units with a variance of 1, `share` of it by story."""
     random = np.random.default_rng(0)
     of_story = np.repeat(np.arange(len(groups)), [group.stories for group in groups])
     story = np.repeat(np.arange(len(of_story)), [groups[at].units for at in of_story])

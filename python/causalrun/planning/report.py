@@ -97,9 +97,9 @@ def _test(target: Target, effect: float) -> str:
     if contrast := target.contrast:
         adjusted = f", after Holm's adjustment for its {target.family:,} contrasts" * (target.family > 1)
         return (
-            f"The test is of the effect of {contrast.factor}: that {title} is {abs(effect):g} {direction} with "
-            f"“{contrast.level}” than with “{contrast.baseline}”. Power is the chance that the report calls "
-            f"this clear for one agent{adjusted}."
+            f"The test is of the effect of {contrast.factor}: that {title} is {abs(effect):g} {direction} "
+            f"with “{contrast.level}” than with “{contrast.baseline}”. Power is the chance that the report "
+            f"calls this clear for one agent{adjusted}."
         )
     value = "zero, or any other fixed value" if target.chance is None else f"guessing ({target.chance:.0%})"
     return (
@@ -127,7 +127,7 @@ def _assumptions(target: Target, variation: Variation) -> Iterator[str]:
             if people
             else f"{story} between stories and {version} between versions of one"
         )
-        yield f"With no pilot, this uses the published variation: {measure} has an SD of {sds}. Yours may differ."
+        yield f"With no pilot, this uses the published variation: {measure} has an SD of {sds}."
     else:
         yield "With no pilot, answers are taken to vary as much as right and wrong ones can."
     if target.contrast and not variation.paired:
@@ -149,7 +149,8 @@ def _design(row: dict[str, Any], axis: str) -> str:
     if "calls" not in row:
         return f"{row[axis]:,} {axis}"
     cost = f", {_cost(row)}" if row["cost_hi"] is not None else ""
-    return f"{row[axis]:,} {axis} and {row['repeats']} repeat{'s' * (row['repeats'] > 1)} ({row['calls']:,} calls{cost})"
+    repeats = f"{row['repeats']} repeat{'s' * (row['repeats'] > 1)}"
+    return f"{row[axis]:,} {axis} and {repeats} ({row['calls']:,} calls{cost})"
 
 
 def _cost(row: dict[str, Any]) -> str:

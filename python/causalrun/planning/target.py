@@ -95,7 +95,9 @@ def find_target(plan: Plan, measure: str, factor: str | None, *, people: bool) -
     contrast = _contrast(cells, factor, measure)
     family = 1
     if contrast:
-        family = contrasts.sums(cells)["contrasts"].drop_nulls("_variance units").height
+        family = (
+            contrasts.sums(cells)["contrasts"].filter(answering(cells)).drop_nulls("_variance units").height
+        )
     rows = unit_values(cells, measure, contrast, pooled=not people)
     unit = "participant" if people else unit_of(judgments) if rated else "item"
     stories = pl.col("story").n_unique() if rated and not people else pl.lit(1)
@@ -121,10 +123,17 @@ def unit_of(judgments: pl.DataFrame) -> str:
     """What the analysis of these ratings resamples."""
     if judgments["participant"].n_unique() > 1:
         return "participant"
-    versions = pl.struct("domain", "polarity").n_unique().over("content", "graph", pl.col("^numbers$"))
+    versions = (
+        pl.struct("domain", "polarity").n_unique().over("content", "graph", pl.coalesce("^numbers$", "graph"))
+    )
     if judgments.select(versions.max()).item() > 1:
         return "version"
     return "repeat" if judgments["repeat"].n_unique() > 1 else "query"
+
+
+def answering(cells: Cells) -> pl.Expr:
+    """Leaves out the people that the analysis adds as a baseline."""
+    return pl.col("agent").is_in(cells.judgments["agent"].unique().implode())
 
 
 def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled: bool) -> pl.DataFrame:
@@ -149,6 +158,7 @@ def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled
         terms = terms.with_columns(weight=pl.col("answers") / pl.sum("answers").over("agent"))
     return (
         terms.select("agent", "id", "weight")
+        .filter(answering(cells))
         .join(values, "id", maintain_order="left_right")
         .with_columns(group=pl.min("unit").over("id"))
         .group_by("agent", "group", "unit", maintain_order=True)

@@ -12,16 +12,18 @@ from causalrun.analysis.stats import holm
 from causalrun.analysis.units import IS_HUMAN, Cells
 from causalrun.config.plan import Plan
 from causalrun.core.errors import InputError
-from causalrun.planning.target import Contrast, Target, unit_of, unit_values
+from causalrun.planning.target import Contrast, Target, answering, unit_of, unit_values
 from causalrun.run.sources import load_source
 
 PUBLISHED = {
-    "ea": (0.076, 0.11, 0.2),
-    "mv_signed": (0.05, 0.1, 0.2),
-    "bacs": (0.05, 0.1, 0.2),
+    "ea": (0.076, 0.11, 0.23),
+    "mv_signed": (0.012, 0.089, 0.19),
+    "bacs": (0.12, 0.13, 0.33),
+    "spearman": (0.036, 0.094, 0.17),
+    "loocv_r2": (0.064, 0.25, 0.27),
 }
 """SDs between stories and between versions of one, for the models of Dettki, Wu and Rehder, and between
-the participants of Rehder and Waldmann (2017). `benches/planning.py published` estimates them."""
+the participants of Rehder and Waldmann (2017). A test holds them to those data."""
 
 _VALUE = pl.col("value")
 
@@ -87,8 +89,7 @@ def piloted(pilot: Path, plan: Plan, target: Target, effect: float) -> Variation
         contrast = None
 
     def values(cells: Cells) -> pl.DataFrame:
-        rows = unit_values(cells, target.measure, contrast, pooled=not people)
-        return rows.filter(people | ~IS_HUMAN)
+        return unit_values(cells, target.measure, contrast, pooled=not people)
 
     rows, repeats = values(cells), judgments["repeat"].n_unique()
     story, unit_variance = components(rows, by_story=target.axis == "stories")
@@ -150,7 +151,7 @@ def _with_tests(
     parts = sampled.by_level(
         lambda *given: contrasts.sums(Cells(cells.analysis, *given)), cells.judgments, cells.context
     )
-    sums = contrasts.sums(cells)[table].filter((target.unit == "participant") | ~IS_HUMAN)
+    sums = contrasts.sums(cells)[table].filter(answering(cells))
     keys = sums.columns[: sums.columns.index("measure") + 1]
     sums, errors = sampled.with_errors(sums, table, keys, "estimate", parts)
     wanted = {"measure": target.measure} | (contrast._asdict() if contrast else {})

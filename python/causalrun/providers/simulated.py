@@ -83,10 +83,11 @@ class Simulated(Provider):
         return [entry for entry in [(before, []), (token, likeliest), (after, [])] if entry[0]]
 
 
-def is_population(agent: Agent) -> bool:
-    """Whether each repeat of this agent is another simulated participant."""
-    variation = agent.parameters.get(VARIATION)
-    return agent.simulated and isinstance(variation, dict) and variation.get("participant") is not None
+def is_population(provider: str, parameters: Mapping[str, Any]) -> bool:
+    """Whether each repeat of such an agent is another simulated participant."""
+    variation = parameters.get(VARIATION)
+    known = provider == "simulated" and isinstance(variation, dict)
+    return known and parameters[VARIATION].get("participant") is not None
 
 
 def participant(repeat: int) -> str:

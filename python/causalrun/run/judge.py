@@ -86,7 +86,11 @@ class _Judge:
             _agents(manifest),
             [self._run.conversations.messages(agent) for agent in manifest.agents],
         )
-        populations = [agent.name for agent in manifest.agents if is_population(agent)]
+        populations = [
+            agent["name"]
+            for agent in manifest.config.get("agents", ())
+            if is_population(agent["provider"], agent.get("parameters", {}))
+        ]
         turn = [TURN] if manifest.follow_up else []
         order = ["agent", *self._run.codebook.columns, "repeat", *turn, "status", *self._answer.columns]
         for first, facts, items in self._items():

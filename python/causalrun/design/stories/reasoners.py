@@ -4,9 +4,9 @@ from abc import abstractmethod
 from functools import lru_cache
 from math import exp
 from random import Random
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from causalrun.core.items import Item
 from causalrun.core.settings import Number, Probability, Settings
@@ -36,8 +36,12 @@ class Rater(Reasoner):
     p: Probability = 0.5
     noise: Probability = 0.02
     """The SD of the error added to each judgment, on the scale from 0 to 1."""
-    # Left out unless it is given, since the fields make up an agent's fingerprint.
-    variation: Variation | None = Field(default=None, exclude_if=lambda given: given is None)
+    variation: Variation | None = None
+
+    @model_serializer(mode="wrap")
+    def _as_released(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The fields make up an agent's fingerprint, so `variation` counts only where it is given."""
+        return {name: value for name, value in dump(self).items() if self.variation or name != "variation"}
 
     @abstractmethod
     def believe(self, item: Item, random: Random) -> float:
