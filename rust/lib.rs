@@ -11,6 +11,7 @@
 #![allow(clippy::needless_range_loop)]
 
 pub mod circuit;
+pub mod hierarchical;
 pub mod lanes;
 pub mod models;
 pub mod permutations;

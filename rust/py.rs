@@ -440,4 +440,43 @@ mod _core {
     fn jackknife<'py>(py: Python<'py>, job: Job<'py>) -> PyResult<Vec<Floats<'py>>> {
         Ok(job.run(py, resampling::jackknife)?.iter().map(|table| table.concat().into_pyarray(py)).collect())
     }
+
+    /// Each lane's levels; each rating's lane, query, value and weight; and a seed.
+    type Grouped<'py> =
+        (Vec<Vec<usize>>, [PyReadonlyArray1<'py, u32>; 2], [PyReadonlyArray1<'py, f64>; 2], u64);
+    type Chain<'py> = (Floats<'py>, Bound<'py, PyArray1<f32>>, usize, u64);
+
+    /// The fields of `hierarchical::Draws` for each chain of each cell. `lengths` are those of its `Plan`.
+    #[pyfunction]
+    #[allow(clippy::too_many_arguments)]
+    fn sample_posterior<'py>(
+        py: Python<'py>,
+        model: &Model,
+        cells: Vec<Grouped<'py>>,
+        lengths: [NonZero<usize>; 4],
+        acceptance: f64,
+        lapses: bool,
+        threads: Option<NonZero<usize>>,
+        progress: Py<PyAny>,
+    ) -> PyResult<Vec<Option<Chain<'py>>>> {
+        use crate::hierarchical::{Cell, Kernels, Plan, sample};
+
+        let (model, mut checked) = (&model.model, Vec::new());
+        require(model.is_circuit(), "the model has no gradient")?;
+        for (levels, [lane, query], [value, weight], seed) in &cells {
+            let (lane, query, value, weight) =
+                (lane.as_slice()?, query.as_slice()?, value.as_slice()?, weight.as_slice()?);
+            checked.push(Cell { levels: levels.clone(), lane, query, value, weight, seed: *seed });
+        }
+        require(checked.iter().all(|cell| cell.is_consistent(model.columns.len())), "an improper cell")?;
+        let [chains, warmup, draws, thinning] = lengths.map(NonZero::get);
+        let plan = Plan { chains, warmup, draws, thinning, acceptance };
+        let kernels = py.detach(|| Kernels::new(model, lapses, Arch::new()))?;
+        let watch = |py: Python<'_>, done: usize| progress.call1(py, (done,)).map(drop);
+        let chains = run(py, threads, watch, |progress| sample(&kernels, &checked, plan, progress))?;
+        let convert = |draws: crate::hierarchical::Draws| {
+            (draws.population.into_pyarray(py), draws.lanes.into_pyarray(py), draws.divergences, draws.gradients)
+        };
+        Ok(chains.into_iter().map(|chain| chain.map(convert)).collect())
+    }
 }

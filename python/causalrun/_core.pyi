@@ -14,6 +14,7 @@ __all__ = [
     "jackknife",
     "optimised",
     "permutation_tests",
+    "sample_posterior",
     "score_names",
     "t_quantile",
     "t_tail",
@@ -61,3 +62,12 @@ def instruction_sets() -> list[str]: ...
 def score_names() -> list[str]: ...
 def estimate(job: Job) -> tuple[_Array, _Array]: ...
 def jackknife(job: Job) -> list[_Array]: ...
+def sample_posterior(
+    model: Model,
+    cells: Sequence[tuple[list[list[int]], Sequence[NDArray[np.uint32]], Sequence[_Array], int]],
+    lengths: tuple[int, int, int, int],
+    acceptance: float,
+    lapses: bool,
+    threads: int | None,
+    progress: Callable[[int], None],
+) -> list[tuple[_Array, NDArray[np.float32], int, int] | None]: ...
