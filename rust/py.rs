@@ -475,7 +475,12 @@ mod _core {
         let watch = |py: Python<'_>, done: usize| progress.call1(py, (done,)).map(drop);
         let chains = run(py, threads, watch, |progress| sample(&kernels, &checked, plan, progress))?;
         let convert = |draws: crate::hierarchical::Draws| {
-            (draws.population.into_pyarray(py), draws.lanes.into_pyarray(py), draws.divergences, draws.gradients)
+            (
+                draws.population.into_pyarray(py),
+                draws.lanes.into_pyarray(py),
+                draws.divergences,
+                draws.gradients,
+            )
         };
         Ok(chains.into_iter().map(|chain| chain.map(convert)).collect())
     }

@@ -37,7 +37,9 @@ impl<'a> Density<'a> {
     pub fn new(kernels: &'a Kernels, groupings: &'a Groupings, cell: &Cell, random: &mut impl Rng) -> Self {
         let precision = USUAL_PRECISION * cell.weight.iter().sum::<f64>();
         let effects = (0..kernels.size())
-            .map(|_| Effects::new(groupings, vec![random.random_range(-1.5..1.5); groupings.lanes], precision))
+            .map(|_| {
+                Effects::new(groupings, vec![random.random_range(-1.5..1.5); groupings.lanes], precision)
+            })
             .collect();
         let taus = (0..kernels.size() * (1 + cell.levels.len())).map(|_| random.random_range(0.1..0.6));
         let latest = taus.chain([SIGMA_SCALE]).chain(kernels.lapses.then_some(1.0 / LAPSE_SHAPE)).collect();
@@ -54,7 +56,8 @@ impl<'a> Density<'a> {
         for effects in &self.effects {
             let own;
             (own, latest) = latest.split_at(1 + self.groupings.width() - self.groupings.effects);
-            position.extend((0..self.groupings.effects).map(|_| jitter()).chain(effects.coordinates(&own[1..])));
+            position
+                .extend((0..self.groupings.effects).map(|_| jitter()).chain(effects.coordinates(&own[1..])));
         }
         position.push((latest[0] - LEAST_SIGMA).max(1e-9).ln());
         position.extend(latest.get(1).map(|lapse| (lapse / (1.0 - lapse)).ln()));
@@ -72,7 +75,8 @@ impl<'a> Density<'a> {
     #[inline(always)]
     fn place(&mut self, position: &[f64]) -> f64 {
         let mut prior = 0.0;
-        for (parameter, own) in position.chunks_exact(self.groupings.width()).take(self.effects.len()).enumerate()
+        for (parameter, own) in
+            position.chunks_exact(self.groupings.width()).take(self.effects.len()).enumerate()
         {
             prior += self.effects[parameter].forward(own);
             self.likelihood.set(parameter, &self.effects[parameter].lanes);
@@ -112,7 +116,11 @@ impl<'a> Density<'a> {
             || self.place(position),
         );
         let (sigma, lapse) = self.noise(position);
-        self.effects.iter().flat_map(Effects::population).chain([sigma]).chain(self.kernels.lapses.then_some(lapse))
+        self.effects
+            .iter()
+            .flat_map(Effects::population)
+            .chain([sigma])
+            .chain(self.kernels.lapses.then_some(lapse))
     }
 
     /// The parameters of one lane after another.
@@ -196,10 +204,16 @@ impl CpuLogpFunc for &Shared<'_> {
     }
 
     fn logp(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, NotFinite> {
-        Some(self.0.borrow_mut().evaluate(position, gradient)).filter(|value| value.is_finite()).ok_or(NotFinite)
+        Some(self.0.borrow_mut().evaluate(position, gradient))
+            .filter(|value| value.is_finite())
+            .ok_or(NotFinite)
     }
 
-    fn expand_vector<R: Rng + ?Sized>(&mut self, _: &mut R, position: &[f64]) -> Result<Vec<f64>, CpuMathError> {
+    fn expand_vector<R: Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        position: &[f64],
+    ) -> Result<Vec<f64>, CpuMathError> {
         Ok(position.to_vec())
     }
 }

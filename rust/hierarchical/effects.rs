@@ -9,6 +9,8 @@ use std::ops::Range;
 
 /// The prior SD of μ.
 const MU_SD: f64 = 1.5;
+/// Beyond this, τ grows in step with its coordinate. Growing exponentially, it would make a wall of its prior.
+const SHOULDER: f64 = 0.5;
 
 /// One way to group the lanes. The first has a single level, whose effect is μ.
 struct Grouping {
@@ -72,6 +74,9 @@ struct Scales {
     /// Near 0, τ is this multiple of its coordinate, and further out it grows exponentially. It may be
     /// negative, which is the same model, and so 0 is no wall and no funnel.
     knee: f64,
+    /// The slope of τ along its coordinate, and that of this slope's logarithm.
+    stretch: f64,
+    bend: f64,
     /// The variance with which the ratings measure one level's effect.
     noise: f64,
     /// An effect in units of τ is `pull` times what the ratings ask for, plus `spread` times its coordinate.
@@ -107,7 +112,10 @@ impl<'a> Effects<'a> {
 
     /// The coordinates that give these `taus`.
     pub fn coordinates(&self, taus: &[f64]) -> impl Iterator<Item = f64> {
-        self.scales[1..].iter().zip(taus).map(|(scales, tau)| (tau / scales.knee).asinh())
+        self.scales[1..]
+            .iter()
+            .zip(taus)
+            .map(|(scales, tau)| ((tau / SHOULDER).sinh() * SHOULDER / scales.knee).asinh())
     }
 
     /// μ and each τ, after `forward`.
@@ -122,8 +130,13 @@ impl<'a> Effects<'a> {
         let (mut prior, mut stretch) = (0.0, 1.0);
         for (scales, coordinate) in self.scales[1..].iter_mut().zip(&position[*effects..]) {
             let grown = 0.5 * coordinate.exp();
-            scales.tau = scales.knee * (grown - 0.25 / grown);
-            stretch *= grown + 0.25 / grown;
+            let (sinh, cosh) = (grown - 0.25 / grown, grown + 0.25 / grown);
+            let inner = scales.knee / SHOULDER * sinh;
+            let root = (1.0 + inner * inner).sqrt();
+            scales.tau = SHOULDER * (inner.abs() + root).ln().copysign(inner);
+            scales.stretch = scales.knee * cosh / root;
+            scales.bend = sinh / cosh - inner * scales.stretch / (SHOULDER * root);
+            stretch *= scales.stretch;
             prior -= 0.5 * scales.tau * scales.tau;
         }
         // Until the end, `lanes` holds how far each still is from its favoured logit.
@@ -175,13 +188,12 @@ impl<'a> Effects<'a> {
             self.scales[index].tau_slope += direct + by_pull * inverse + 2.0 * tau * by_total;
             let by_finer = 2.0 * levels * (by_total + by_variance / noise);
             for &at in &grouping.finer {
-                self.scales[at].tau_slope += by_finer * self.scales[at].tau / groupings[at].shares.len() as f64;
+                self.scales[at].tau_slope +=
+                    by_finer * self.scales[at].tau / groupings[at].shares.len() as f64;
             }
         }
-        for (slope, Scales { tau, knee, tau_slope, .. }) in gradient[*effects..].iter_mut().zip(&self.scales[1..])
-        {
-            let stretch = (tau * tau + knee * knee).sqrt();
-            *slope = (tau_slope - tau) * stretch + tau / stretch;
+        for (slope, scales) in gradient[*effects..].iter_mut().zip(&self.scales[1..]) {
+            *slope = (scales.tau_slope - scales.tau) * scales.stretch + scales.bend;
         }
     }
 }

@@ -86,7 +86,8 @@ impl Kernels {
         let forward = Kernel::new(&circuit, (values.start..).zip(outputs.concat()), arch)?;
 
         let circuit = Circuit::default();
-        let [point, pull, count, mean] = [&values, &pulls, &counts, &means].map(|at| circuit.inputs(at.clone()));
+        let [point, pull, count, mean] =
+            [&values, &pulls, &counts, &means].map(|at| circuit.inputs(at.clone()));
         let predicted = model.record(&point)?;
         let errors: Vec<_> = predicted.iter().zip(mean).map(|(&predicted, mean)| predicted - mean).collect();
         let sum = dot(&errors.iter().map(|&error| error * error).collect::<Vec<_>>(), &count);
@@ -100,7 +101,20 @@ impl Kernels {
         let circuit = Circuit::default();
         let terms = Kernel::new(&circuit, (FACTOR..).zip(term(&circuit, lapses)), arch)?;
         let columns = model.columns.clone();
-        Ok(Self { forward, terms, backward, columns, values, predictions, pulls, counts, means, squares, lapses, arch })
+        Ok(Self {
+            forward,
+            terms,
+            backward,
+            columns,
+            values,
+            predictions,
+            pulls,
+            counts,
+            means,
+            squares,
+            lapses,
+            arch,
+        })
     }
 
     /// How many parameters the model has.
@@ -128,7 +142,8 @@ fn term(circuit: &Circuit, lapses: bool) -> Vec<Value<'_>> {
         return vec![ratio, -0.5 * z * z, by_z * scale, -(by_z * z)];
     }
     let (at_end, density) = (rating.at_most(0.0) | rating.at_least(1.0), peak * bell * precision);
-    let (attentive, lapsed) = (at_end.choose(tail, density), at_end.choose(LAPSE_AT_END, 1.0 - 2.0 * LAPSE_AT_END));
+    let (attentive, lapsed) =
+        (at_end.choose(tail, density), at_end.choose(LAPSE_AT_END, 1.0 - 2.0 * LAPSE_AT_END));
     let factor = attentive + lapse * (lapsed - attentive);
     let share = weight / factor * (1.0 - lapse);
     let by_z = share * at_end.choose(peak * bell, -(z * density));
@@ -190,7 +205,8 @@ impl<'a> Likelihood<'a> {
             terms.write(at, RATING, &[f64::from_bits(rating), weight]);
         }
         let sources = weights.keys().map(|&(lane, column, _)| (lane, column)).collect();
-        let [lanes, terms] = [lanes, terms].map(|frames| (frames.all(), frames)).map(|(all, frames)| (frames, all));
+        let [lanes, terms] =
+            [lanes, terms].map(|frames| (frames.all(), frames)).map(|(all, frames)| (frames, all));
         Self { kernels, lanes, terms, sources, count, scatter }
     }
 

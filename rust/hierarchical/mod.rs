@@ -96,7 +96,8 @@ fn chain(kernels: &Kernels, cell: &Cell, number: usize, plan: Plan, progress: &P
     let mut draws = Draws::default();
 
     let mut run = |warmup: usize, kept: usize, depth: u64, each: &mut dyn FnMut(usize, &[f64], bool)| {
-        let mut settings = DiagNutsSettings { maxdepth: depth, gradient_clipping: None, ..Default::default() };
+        let mut settings =
+            DiagNutsSettings { maxdepth: depth, gradient_clipping: None, ..Default::default() };
         settings.num_tune = warmup as u64;
         settings.adapt_options.step_size_settings.target_accept = plan.acceptance;
         let mut sampler = settings.new_chain(0, CpuMath::new(&density), &mut random).ok()?;

@@ -29,7 +29,9 @@ def diagnose(draws: Array) -> tuple[float, float]:
 @lru_cache(maxsize=4)
 def _scores(count: int) -> Array:
     """The normal score of each rank, in steps of a half because tied draws share the mean of their ranks."""
-    return np.array([NormalDist().inv_cdf((rank - 0.375) / (count + 0.25)) for rank in np.r_[1 : count + 0.5 : 0.5]])
+    return np.array(
+        [NormalDist().inv_cdf((rank - 0.375) / (count + 0.25)) for rank in np.r_[1 : count + 0.5 : 0.5]]
+    )
 
 
 def _normalised(draws: Array) -> Array:

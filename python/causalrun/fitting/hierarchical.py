@@ -94,15 +94,22 @@ class Posterior:
         """About `count` new sets of whole `ratings` from the same units, some rows at a time."""
         random, (kept, units, size) = np.random.default_rng(seed), self.units.shape
         unit, query, prompt = (self.ratings[name].to_numpy() for name in ("unit", "query", "prompt"))
-        noise = {name: self.draws[name][:, :: self.thinning].reshape(-1, 1) for name in {"sigma", "lapse"} & {*self.draws}}
+        noise = {
+            name: self.draws[name][:, :: self.thinning].reshape(-1, 1)
+            for name in {"sigma", "lapse"} & {*self.draws}
+        }
         chosen = np.unique(np.linspace(0, kept - 1, count).astype(int))
         width = max(len(unit), units * len(self.circuit.queries))
         for some in np.array_split(chosen, min(1 + len(chosen) * width // 10**6, len(chosen))):
-            values = self.units[some].reshape(-1, size).astype(float).clip(self.circuit.lower, self.circuit.upper)
+            values = (
+                self.units[some].reshape(-1, size).astype(float).clip(self.circuit.lower, self.circuit.upper)
+            )
             predicted = self.circuit.predict(values).reshape(len(some), units, -1)[:, unit, query]
             errors = random.standard_normal((len(some), prompt.max() + 1))[:, prompt]
             if self.shared < 1:
-                errors = self.shared**0.5 * errors + (1 - self.shared) ** 0.5 * random.standard_normal(errors.shape)
+                errors = self.shared**0.5 * errors + (1 - self.shared) ** 0.5 * random.standard_normal(
+                    errors.shape
+                )
             ratings = (predicted + noise["sigma"][some] * errors).clip(0, 1).round(2)
             if "lapse" in noise:
                 lapsed = random.random(ratings.shape) < noise["lapse"][some]
@@ -145,7 +152,7 @@ def sample(
     Examples
     --------
     >>> from causalrun.fitting import triples
-    >>> circuit, random = triples.circuit("noisy-or"), np.random.default_rng(0)
+    >>> circuit, random = triples.circuit("noisy-or", "collider"), np.random.default_rng(0)
     >>> answers = circuit.predict([[0.1, 0.8, 0.5]] * 12) + random.normal(0, 0.1, (12, 20))
     >>> person, query = np.indices(answers.shape).reshape(2, -1)
     >>> cell = pl.DataFrame({"participant": person, "query": query, "value": answers.ravel().clip(0, 1)})
@@ -161,20 +168,29 @@ def sample(
     circuit.require_fittable()
     arrays.check_options(threads, None)
     if min(sampling.warmup, sampling.draws) < 100 or sampling.chains < 2:
-        raise InputError(f"{sampling} is too short to judge. Give 2 chains or more, of 100 + 100 draws or more.")
+        raise InputError(
+            f"{sampling} is too short to judge. Give 2 chains or more, of 100 + 100 draws or more."
+        )
     seeded = list(zip(cells, range(len(cells)) if seeds is None else seeds, strict=True))
     thinning = max(1, sampling.chains * sampling.draws // UNIT_DRAWS)
     lengths = (sampling.chains, sampling.warmup, sampling.draws, thinning)
     for start in range(0, len(seeded), _CELLS_AT_ONCE):
-        some = [(_prepare(circuit, cell, groupings), seed) for cell, seed in seeded[start : start + _CELLS_AT_ONCE]]
+        some = [
+            (_prepare(circuit, cell, groupings), seed)
+            for cell, seed in seeded[start : start + _CELLS_AT_ONCE]
+        ]
         waiting = [pair for pair in some if not pair[0].reason]
         for attempt, acceptance in enumerate(ACCEPTANCES):
             # Each attempt fills most of what the earlier ones left of these cells' steps.
-            def report(steps: int, done: int = start + len(some) - len(waiting), left: int = len(waiting)) -> None:
+            def report(
+                steps: int, done: int = start + len(some) - len(waiting), left: int = len(waiting)
+            ) -> None:
                 progress(done * sampling.steps + min(steps, left * sampling.steps))
 
             given = [_for_core(fit, (seed + attempt * 2**40) % 2**64) for fit, seed in waiting]
-            chains = _core.sample_posterior(circuit.compiled(), given, lengths, acceptance, sampling.lapse, threads, report)
+            chains = _core.sample_posterior(
+                circuit.compiled(), given, lengths, acceptance, sampling.lapse, threads, report
+            )
             for place, (fit, _) in enumerate(waiting):
                 fit.attempts, fit.thinning = attempt + 1, thinning
                 _receive(fit, chains[place * sampling.chains : (place + 1) * sampling.chains], sampling)
@@ -186,13 +202,17 @@ def sample(
 def _prepare(circuit: Circuit, cell: pl.DataFrame, wanted: Sequence[str] | None) -> Posterior:
     inside = pl.col("value").is_between(0, 1) & pl.col("query").is_between(0, len(circuit.queries) - 1)
     if not {"query", "value"} <= {*cell.columns} or not cell.select(inside.all(ignore_nulls=False)).item():
-        raise InputError(f"Give each rating a `value` from 0 to 1, and a `query` from 0 to {len(circuit.queries) - 1}.")
+        raise InputError(
+            f"Give each rating a `value` from 0 to 1, and a `query` from 0 to {len(circuit.queries) - 1}."
+        )
     columns = [name for name in cell.columns if name not in _OWN]
     counts = {name: cell[name].n_unique() for name in columns if wanted is None or name in wanted}
     groupings: dict[str, int] = {}
     for name, count in counts.items():
         # Effects of two groupings that part the ratings alike could never be told apart.
-        if count > 1 and not any(count == known == cell.n_unique([name, other]) for other, known in groupings.items()):
+        if count > 1 and not any(
+            count == known == cell.n_unique([name, other]) for other, known in groupings.items()
+        ):
             groupings[name] = count
     groupings = dict(sorted(groupings.items(), key=lambda pair: pair[1]))
     if (most := max(groupings.values(), default=0)) < FEWEST_UNITS:
@@ -209,7 +229,9 @@ def _prepare(circuit: Circuit, cell: pl.DataFrame, wanted: Sequence[str] | None)
         return Posterior(circuit, ratings.with_columns(prompt=pl.int_range(pl.len()), weight=1.0), groupings)
     # Ratings in the same repeat were given separately, even where the data cannot tell their prompts apart.
     apart = pl.int_range(pl.len()).over(*prompt, "repeat")
-    ratings = ratings.with_columns(prompt=pl.struct(pl.struct(prompt).rle_id(), apart.alias("_")).rank("dense") - 1)
+    ratings = ratings.with_columns(
+        prompt=pl.struct(pl.struct(prompt).rle_id(), apart.alias("_")).rank("dense") - 1
+    )
     shared = _shared(circuit, ratings)
     weight = 1 / (1 + shared * (pl.len().over("prompt") - 1))
     return Posterior(circuit, ratings.with_columns(weight=weight), groupings, shared)
@@ -227,9 +249,13 @@ def _shared(circuit: Circuit, ratings: pl.DataFrame) -> float:
     return float(np.clip(1 - within / (len(value) - len(repeats)) / (errors**2).mean(), 0, 1))
 
 
-def _for_core(fit: Posterior, seed: int) -> tuple[list[list[int]], list[NDArray[np.uint32]], list[Array], int]:
+def _for_core(
+    fit: Posterior, seed: int
+) -> tuple[list[list[int]], list[NDArray[np.uint32]], list[Array], int]:
     units = fit.ratings.filter(pl.col("unit").is_first_distinct())
-    levels = [(units[name].rank("dense").fill_null(fit.groupings[name]) - 1).to_list() for name in fit.groupings]
+    levels = [
+        (units[name].rank("dense").fill_null(fit.groupings[name]) - 1).to_list() for name in fit.groupings
+    ]
     return (
         levels,
         [np.ascontiguousarray(fit.ratings[name], np.uint32) for name in ("unit", "query")],
@@ -238,7 +264,9 @@ def _for_core(fit: Posterior, seed: int) -> tuple[list[list[int]], list[NDArray[
     )
 
 
-def _receive(fit: Posterior, given: Sequence[tuple[Array, NDArray[np.float32], int, int] | None], sampling: Sampling) -> None:
+def _receive(
+    fit: Posterior, given: Sequence[tuple[Array, NDArray[np.float32], int, int] | None], sampling: Sampling
+) -> None:
     """Keeps an attempt's draws if they can be trusted, and otherwise gives the reason."""
     if len(chains := [chain for chain in given if chain]) < len(given):
         fit.reason = "The sampler found no point to start from. Try a model with fewer parameters."
@@ -254,12 +282,18 @@ def _receive(fit: Posterior, given: Sequence[tuple[Array, NDArray[np.float32], i
     table = np.reshape(population, (sampling.chains, sampling.draws, len(names)))
     draws = dict(zip(names, table.transpose(2, 0, 1).copy(), strict=True))
     logits = np.stack([draws[f"mu_{parameter}"] for parameter in circuit.parameters], axis=-1)
-    draws |= _named(circuit, circuit.lower + np.subtract(circuit.upper, circuit.lower) / (1 + np.exp(-logits)))
+    draws |= _named(
+        circuit, circuit.lower + np.subtract(circuit.upper, circuit.lower) / (1 + np.exp(-logits))
+    )
     diagnostics = {name: diagnose(values) for name, values in draws.items()}
     worst = np.max([rhat for _, rhat in diagnostics.values()])
     fit.divergences, fit.gradients = sum(divergences), fit.gradients + sum(gradients)
     if fit.divergences or not worst <= WORST_RHAT:
-        found = f"{fit.divergences} draws diverged" if fit.divergences else f"the chains disagree (R̂ = {worst:.3f})"
+        found = (
+            f"{fit.divergences} draws diverged"
+            if fit.divergences
+            else f"the chains disagree (R̂ = {worst:.3f})"
+        )
         fit.reason = f"Even with small steps, {found}. Try more `draws`, fewer `groupings`, or another model."
         return
     fit.reason, fit.draws, fit.diagnostics = None, draws, diagnostics

@@ -6,7 +6,7 @@ from causalrun.studies.base import Study
 from causalrun.studies.collider.design import Design
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.reasoners import Biased, Distracted, Normative
-from causalrun.studies.network import MEASURES, rating_analysis
+from causalrun.studies.network import MEASURES, hierarchical, rating_analysis
 
 STUDY = Study(
     name="collider",
@@ -20,7 +20,8 @@ STUDY = Study(
             question=("domain", "polarity", "task", "queried"),
             apart=("graph",),
             spread=("bacs", "loocv_r2"),
-        )
+        ),
+        hierarchical.ANALYSIS,
     ],
     reasoners={
         "normative": Normative.model_construct(),

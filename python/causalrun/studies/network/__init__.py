@@ -5,6 +5,7 @@ from typing import Any
 from causalrun.analysis.base import Analysis, Measure, deferred
 from causalrun.answers import Rating
 from causalrun.studies.base import Study
+from causalrun.studies.network import hierarchical
 from causalrun.studies.network.design import Design
 from causalrun.studies.network.options import Options
 from causalrun.studies.network.reasoners import REASONERS
@@ -51,7 +52,8 @@ STUDY = Study(
             f"{__name__}.report:build",
             measures=RUNG_MEASURES | MEASURES,
             question=("domain", "polarity", "query"),
-        )
+        ),
+        hierarchical.ANALYSIS,
     ],
     reasoners=REASONERS,
     imported=deferred(f"{__name__}.importing:read_judgments"),

@@ -14,6 +14,7 @@ from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
 from causalrun.core.settings import Location, Positive, Several, Whole
 from causalrun.design.stories import Story, StoryEntry, story_of
+from causalrun.studies.network.hierarchical import Hierarchical
 
 if TYPE_CHECKING:
     from causalrun.fitting import CognitiveModel
@@ -48,6 +49,7 @@ class RatingOptions(TableOptions):
     """What "certain" is in a user's own table."""
     as_published: bool = False
     """Whether to follow Dettki, Wu and Rehder wherever our own defaults differ from their procedures."""
+    hierarchical: Hierarchical = None
 
     @property
     def preset(self) -> Preset:
@@ -57,6 +59,10 @@ class RatingOptions(TableOptions):
     @property
     def criterion(self) -> str:
         return self.select_by or ("loocv_r2" if self.as_published else "test")
+
+    @property
+    def hierarchical_model(self) -> str:
+        return (self.hierarchical and self.hierarchical.cognitive_model) or self.cognitive_models[0]
 
     @property
     def declared(self) -> list[str]:
@@ -78,6 +84,10 @@ class RatingOptions(TableOptions):
                 raise InputError(f"analysis.{key}: no table of judgments is given. Remove it.")
         if "cognitive_models" in self.model_fields_set:
             self.models()
+        if self.hierarchical:
+            self.hierarchical.check(
+                self.hierarchical_model, [*self.sampled, *(codebook or Codebook()).sampled]
+            )
         if self.humans is not None:
             self.preset.read_people(self.humans, self, codebook or Codebook(), logged=True)
 

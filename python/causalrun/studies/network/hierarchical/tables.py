@@ -30,7 +30,9 @@ def analyze(judgments: pl.DataFrame, context: Context[RatingOptions]) -> Frames:
         return {}
     trials = Trials(judgments, context)
     cells, sampling = trials.cells(), Sampling(wanted.lapse, wanted.chains, wanted.warmup, wanted.draws)
-    parts = defaultdict(list, {name: [pl.DataFrame(schema={"cell": pl.UInt32} | own)] for name, own in _COLUMNS.items()})
+    parts = defaultdict(
+        list, {name: [pl.DataFrame(schema={"cell": pl.UInt32} | own)] for name, own in _COLUMNS.items()}
+    )
     model, done, shown = {"cognitive_model": context.options.hierarchical_model}, 0, 0
 
     def progress(steps: int) -> None:
@@ -54,7 +56,11 @@ def analyze(judgments: pl.DataFrame, context: Context[RatingOptions]) -> Frames:
         progress(0)
     keys = cells.select("cell", *trials.keys)
     return {
-        name: trials.renamed(keys.join(pl.concat(found, how="diagonal_relaxed"), "cell", maintain_order="left_right").drop("cell"))
+        name: trials.renamed(
+            keys.join(pl.concat(found, how="diagonal_relaxed"), "cell", maintain_order="left_right").drop(
+                "cell"
+            )
+        )
         for name, found in parts.items()
     }
 
@@ -67,7 +73,9 @@ def _fits(
     model, ready = trials.options.hierarchical_model, {}
     for cell in batch.cells.iter_rows(named=True):
         if cell["summary"]:
-            reason: str | None = "These are published means, and a hierarchical fit needs each rating. Give the trials as `humans`."
+            reason: str | None = (
+                "These are published means, and a hierarchical fit needs each rating. Give the trials as `humans`."
+            )
         elif not cell["scored"]:
             reason = "Too few replies could be read."
         else:
@@ -91,7 +99,9 @@ def _fits(
     groupings = wanted.groupings and [renamed.get(name, name) for name in wanted.groupings]
     cells, seeds = [answers[cell,] for cell in ready], list(ready.values())
     try:
-        fits = sample(batch.asked.circuit(model), cells, sampling, groupings=groupings, seeds=seeds, progress=progress)
+        fits = sample(
+            batch.asked.circuit(model), cells, sampling, groupings=groupings, seeds=seeds, progress=progress
+        )
         yield from zip(ready, seeds, fits, strict=True)
     except (InputError, OverflowError) as error:
         yield from ((cell, seed, f"Not fitted: {error}") for cell, seed in ready.items())
@@ -136,4 +146,6 @@ def _checks(fit: Posterior, asked: Questionnaire, seed: int) -> pl.DataFrame:
     replicated = np.vstack([measured(ratings) for ratings in fit.replicate(REPLICATES, seed)])
     checks = [*pairs, "share_0", "share_50", "share_100"]
     frame = pl.DataFrame({"check": checks, "observed": observed, **describe(replicated)})
-    return frame.with_columns(outside=~pl.col("observed").is_between(pl.col("lo") - 1e-9, pl.col("hi") + 1e-9))
+    return frame.with_columns(
+        outside=~pl.col("observed").is_between(pl.col("lo") - 1e-9, pl.col("hi") + 1e-9)
+    )
