@@ -11,6 +11,7 @@ use rand::{Rng, RngExt};
 use super::Cell;
 use super::effects::{Effects, Groupings};
 use super::likelihood::{Kernels, Likelihood};
+use crate::lanes::vectorised;
 
 /// The scale of σ's half-normal prior.
 const SIGMA_SCALE: f64 = 0.25;
@@ -86,7 +87,8 @@ impl<'a> Density<'a> {
 
     /// The log of the density, up to a constant.
     pub fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
-        self.kernels.arch.dispatch(
+        vectorised(
+            self.kernels.arch,
             #[inline(always)]
             || {
                 let ((sigma, lapse), width) = (self.noise(position), self.groupings.width());
@@ -111,7 +113,8 @@ impl<'a> Density<'a> {
 
     /// μ and each τ for one parameter after another, then σ and any lapse rate.
     pub fn population(&mut self, position: &[f64]) -> impl Iterator<Item = f64> {
-        self.kernels.arch.dispatch(
+        vectorised(
+            self.kernels.arch,
             #[inline(always)]
             || self.place(position),
         );
@@ -142,7 +145,8 @@ impl<'a> Density<'a> {
                 let moved: Vec<_> = self.effects[parameter].lanes.iter().map(|logit| logit + step).collect();
                 self.effects.iter().enumerate().for_each(|(at, own)| self.likelihood.set(at, &own.lanes));
                 self.likelihood.set(parameter, &moved);
-                self.kernels.arch.dispatch(
+                vectorised(
+                    self.kernels.arch,
                     #[inline(always)]
                     || self.likelihood.evaluate(sigma, lapse),
                 );

@@ -86,7 +86,7 @@ def _fits(
             ready[cell["cell"]] = cell["seed"]
     if not ready:
         return
-    sampled = {name: pl.col(column) for column, name in trials.sampled.items()}
+    sampled = {column[1:]: pl.col(column) for column in trials.sampled}
     # A sampled factor that has the name of one of our columns goes by `factor_NAME`, as in other tables.
     taken = ("story", "version", "prompt", "weight")
     renamed = {name: f"factor_{name}" if name in taken else name for name in sampled}
