@@ -2,7 +2,7 @@
 
 Needs `pip install nutpie pymc arviz`. Run it from the repository's root:
 
-    PYTHONPATH=. python benches/hierarchical.py [people] [diamond] [500] [5000] [published] [--cells N] [--split]
+    PYTHONPATH=. python benches/hierarchical.py [people diamond 500 5000 published] [--cells N] [--split]
 
 `people` and `published` need CAUSALRUN_DATA. nutpie's time leaves out its compilation, and ours includes
 everything. `--split` gives nutpie a likelihood that is split by hand into ends and inside, for pm.Censored.
@@ -20,8 +20,8 @@ import nutpie
 import polars as pl
 import pymc as pm
 import pytensor.tensor as pt
-
 from measure import print_table
+
 from causalrun.analysis.base import Context
 from causalrun.fitting import triples
 from causalrun.fitting.hierarchical import Sampling, sample
@@ -172,8 +172,9 @@ def main():
             ]
             ess, seconds, attempts = np.array(fits).T
             print(
-                f"{len(cells)} cells in {seconds.sum():.0f} s: {(attempts > 0).sum()} sampled, {(attempts > 1).sum()} "
-                f"retried, {(ess > 0).sum()} with estimates, {ess.sum() / seconds.sum():.0f} ESS a second"
+                f"{len(cells)} cells in {seconds.sum():.0f} s: {(attempts > 0).sum()} sampled, "
+                f"{(attempts > 1).sum()} retried, {(ess > 0).sum()} with estimates, "
+                f"{ess.sum() / seconds.sum():.0f} ESS a second"
             )
             # nutpie gets no weights, so it is given cells without repeats.
             plain = [at for at, cell in enumerate(cells) if attempts[at] and not cell["repeat"].any()]

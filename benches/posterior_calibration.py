@@ -22,7 +22,7 @@ BRIEF = Sampling(warmup=300, draws=500)
 
 
 def ranks(count):
-    """Simulation-based calibration (Talts and others, 2018): with truths from the prior, ranks are uniform."""
+    """Simulation-based calibration (Talts and others, 2018): truths from the prior rank uniformly."""
     rows = []
     for name, levels, lapse in [
         ("12 people", people(12), False),

@@ -218,8 +218,9 @@ def _prepare(circuit: Circuit, cell: pl.DataFrame, wanted: Sequence[str] | None)
     if (most := max(groupings.values(), default=0)) < FEWEST_UNITS:
         found = ", ".join(f"{name} has {count}" for name, count in counts.items() if cell[name].count())
         reason = (
-            f"{'Too few units' if most else 'No grouping has more than one level'}: a hierarchical fit needs "
-            f"{FEWEST_UNITS} participants, stories or other levels of a grouping, and {found or 'there are none'}."
+            f"{'Too few units' if most else 'No grouping has more than one level'}: a hierarchical fit "
+            f"needs {FEWEST_UNITS} participants, stories or other levels of a grouping, and "
+            f"{found or 'there are none'}."
         )
         return Posterior(circuit, cell, groupings, reason=reason)
 
@@ -238,7 +239,7 @@ def _prepare(circuit: Circuit, cell: pl.DataFrame, wanted: Sequence[str] | None)
 
 
 def _shared(circuit: Circuit, ratings: pl.DataFrame) -> float:
-    """The intraclass correlation of the errors of a least-squares fit. What units differ by counts as shared."""
+    """The intraclass correlation of a least-squares fit's errors, which include how units differ."""
     query, value, prompt = (ratings[name].to_numpy() for name in ("query", "value", "prompt"))
     counts, repeats = np.bincount(query, minlength=len(circuit.queries)), np.bincount(prompt)
     within = ((value - (np.bincount(prompt, value) / repeats)[prompt]) ** 2).sum()

@@ -19,18 +19,21 @@ _TYPICAL = {
 }
 _CHECKS = {"ea": "EA", "mv_signed": "MV", **{f"share_{end}": f"Share of {end}" for end in (0, 50, 100)}}
 _REFERENCES = (
-    "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler. Journal of Machine Learning Research, 15, 1593–1623.",
-    "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). Rank-normalization, folding, "
-    "and localization: An improved R̂ for assessing convergence of MCMC. Bayesian Analysis, 16, 667–718.",
+    "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler. Journal of Machine Learning Research, 15, "
+    "1593–1623.",
+    "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). Rank-normalization, "
+    "folding, and localization: An improved R̂ for assessing convergence of MCMC. Bayesian Analysis, 16, "
+    "667–718.",
 )
 _METHODS = (
-    "Each cell was also fitted hierarchically with the model {model}. The logit of each parameter was a mean μ plus "
-    "a normal effect for each grouping, with its own SD τ. A rating was normal around the prediction with SD σ, and "
-    "censored at 0 and 100{lapse}. Repeats of a prompt were weighted down by the share of error that they had in "
-    "common. The priors were normal(0, 1.5) for μ, half-normal(1) for τ and half-normal(0.25) for σ. The No-U-Turn "
-    "sampler (Hoffman & Gelman, 2014) of nuts-rs ran {wanted.chains} chains of {wanted.warmup} warm-up and "
-    "{wanted.draws} kept draws. A fit was kept only with no divergence and every R̂ at most 1.01 (Vehtari et al., "
-    "2021). Its intervals hold the central 95% of the posterior."
+    "Each cell was also fitted hierarchically with the model {model}. The logit of each parameter was a "
+    "mean μ plus a normal effect for each grouping, with its own SD τ. A rating was normal around the "
+    "prediction with SD σ, and censored at 0 and 100{lapse}. Repeats of a prompt were weighted down by the "
+    "share of error that they had in common. The priors were normal(0, 1.5) for μ, half-normal(1) for τ "
+    "and half-normal(0.25) for σ. The No-U-Turn sampler (Hoffman & Gelman, 2014) of nuts-rs ran "
+    "{wanted.chains} chains of {wanted.warmup} warm-up and {wanted.draws} kept draws. A fit was kept only "
+    "with no divergence and every R̂ at most 1.01 (Vehtari et al., 2021). Its intervals hold the central "
+    "95% of the posterior."
 )
 
 
@@ -58,25 +61,25 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[RatingOption
         "cell",
         pl.col("check").replace(_CHECKS),
         "observed",
-        "outside",
         expected="mean",
         expected_lo="lo",
         expected_hi="hi",
+        outside="outside",
     )
     caption = "A typical participant or story under the hierarchical fit, with 95% credible intervals."
     columns = [name + end for name in shown for end in ("", "_lo", "_hi")]
     blocks: list[Table | Figure | str | None] = [
-        "A hierarchical fit gives each participant or story its own parameters, and draws those with little evidence "
-        "towards the rest. It also allows for ratings that stop at 0 and 100, where least squares mistakes noise "
-        "for weak rule-following. BACS is the strength of a cause less the leak, and σ is the SD of a rating's "
-        "noise on a scale from 0 to 1.",
+        "A hierarchical fit gives each participant or story its own parameters, and draws those with "
+        "little evidence towards the rest. It also allows for ratings that stop at 0 and 100, where least "
+        "squares mistakes noise for weak rule-following. BACS is the strength of a cause less the leak, "
+        "and σ is the SD of a rating's noise on a scale from 0 to 1.",
         plots.dots("posterior", caption, typical, values=shown, label="cell"),
         Table("posterior", caption, typical.select("cell", *columns), shown),
         _participants(own.get("posterior_participants")),
         Table(
             "posterior_spread",
-            "How much each parameter varies between the levels of each grouping: the SD τ of its logit. At 1, a "
-            "chance of 0.5 runs from 0.27 to 0.73.",
+            "How much each parameter varies between the levels of each grouping: the SD τ of its logit. At "
+            "1, a chance of 0.5 runs from 0.27 to 0.73.",
             spread,
             {"tau": "τ"},
         ),
@@ -139,7 +142,7 @@ def _participants(values: pl.DataFrame | None) -> Figure | None:
     ranked = ranked.select(
         "cell", rank=pl.int_range(1, pl.len() + 1).over("cell"), bacs="mean", bacs_lo="lo", bacs_hi="hi"
     )
-    caption = "Each participant's own rule-following, drawn towards the group's as far as their ratings leave it open."
+    caption = "Each participant's own rule-following (BACS), drawn towards the group's, with 95% intervals."
     return plots.lines(
         "posterior_participants",
         caption,
@@ -159,6 +162,7 @@ def _checked(checks: pl.DataFrame) -> str:
     if not missed:
         return "Ratings simulated from the fits look like the real ones on every check below."
     return (
-        f"Ratings simulated from the fits miss {'; '.join(missed)}. A true model would miss about one check in 20 "
-        "at most. Where a check is missed, read the estimates as a summary, and not as how the answers arose."
+        f"Ratings simulated from the fits miss {'; '.join(missed)}. A true model would miss about one check "
+        "in 20 at most. Where a check is missed, read the estimates as a summary, and not as how the "
+        "answers arose."
     )

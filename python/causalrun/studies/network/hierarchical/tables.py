@@ -69,12 +69,13 @@ def _fits(
     trials: Trials, batch: Batch, sampling: Sampling, progress: Callable[[int], None]
 ) -> Iterator[tuple[int, int, Posterior | str]]:
     """Each cell's number and seed, with its fit or the reason why none was tried."""
-    assert (wanted := trials.options.hierarchical)
+    wanted = trials.options.hierarchical
+    assert wanted
     model, ready = trials.options.hierarchical_model, {}
     for cell in batch.cells.iter_rows(named=True):
         if cell["summary"]:
             reason: str | None = (
-                "These are published means, and a hierarchical fit needs each rating. Give the trials as `humans`."
+                "These are means, and a hierarchical fit needs each rating. Give the trials as `humans`."
             )
         elif not cell["scored"]:
             reason = "Too few replies could be read."
