@@ -162,7 +162,7 @@ def _checked(checks: pl.DataFrame) -> str:
     if not missed:
         return "Ratings simulated from the fits look like the real ones on every check below."
     return (
-        f"Ratings simulated from the fits miss {'; '.join(missed)}. A true model would miss about one check "
-        "in 20 at most. Where a check is missed, read the estimates as a summary, and not as how the "
+        f"Ratings simulated from the fits miss {'; '.join(missed)}. Each interval below holds 95% of the "
+        "simulations. Where a check is missed, read the estimates as a summary, and not as how the "
         "answers arose."
     )
