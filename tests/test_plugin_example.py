@@ -23,7 +23,11 @@ def study(monkeypatch):
 
 def test_peoples_ratings_give_the_known_correlations(study, published, tmp_path):
     ratings = published / "causal-selection" / "ratings.csv"
-    metrics = causalrun.analyze(ratings, study=study, out=tmp_path, quiet=True).metrics
+    layout = {"columns": {"judgment": "cause", "participant": "id"}, "scale": 1}
+    exclude = {"checks": {"attn_check": "Yes."}}
+    results = causalrun.analyze(ratings, study=study, exclude=exclude, out=tmp_path, quiet=True, **layout)
+    assert results.frames["exclusions"].select("people", "answers").rows() == [(118, 660)]
+    metrics = results.metrics
     assert metrics["n"].sum() == 17_412
     assert metrics.select("structure", pl.col(MODELS).round(3)).rows() == [
         ("con", 0.513, 0.709, 0.601),
@@ -42,11 +46,3 @@ def test_each_simulated_agent_is_closest_to_its_own_model(study, tmp_path):
     units = study.analyses[0].units(results.judgments, None)
     means = units.pivot("measure", index=["agent", "structure"], values="value", aggregate_function="mean")
     assert means.select(MODELS).to_numpy() == pytest.approx(results.metrics.select(MODELS).to_numpy())
-
-
-@pytest.mark.parametrize("change", [{"cause": 75}, {"structure": "both"}, {"p_C": "high"}])
-def test_bad_ratings_are_refused(study, change):
-    with pytest.raises(causalrun.InputError, match="Ratings need"):
-        study.imported(
-            pl.DataFrame([{"structure": "con", "p_C": 0.5, "p_A": 0.5, "cause": 0.5} | change]), None
-        )

@@ -5,7 +5,6 @@ An agent is told how probable each cause was, and rates how far C caused the eff
 """
 
 from itertools import product
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -92,24 +91,6 @@ class Follower(causalrun.Reasoner):
         return str(round(100 * np.clip(belief + random.gauss(0, self.noise), 0, 1)))
 
 
-def read_ratings(source, options):
-    """People's ratings, with the columns of the file of O'Neill et al. (2024)."""
-    facts = {"structure": pl.Enum(list(NETWORKS)), "p_C": pl.Float64, "p_A": pl.Float64}
-    try:
-        table = pl.read_csv(source, infer_schema_length=None) if isinstance(source, Path) else source
-        kept = table.filter(attn_check="Yes.") if "attn_check" in table.columns else table
-        rated = kept.cast(facts).select(*facts, judgment=100 * pl.col("cause").cast(pl.Float64)).drop_nulls()
-    except pl.exceptions.PolarsError as error:
-        problem = str(error).splitlines()[0]
-        raise causalrun.InputError(f"Ratings need structure, p_C, p_A and cause: {problem}") from None
-    chances = pl.col("p_C", "p_A").is_between(0, 1, closed="right")
-    if rated.is_empty() or len(rated.filter(chances, pl.col("judgment").is_between(0, 100))) < len(rated):
-        raise causalrun.InputError("Ratings need a `cause` from 0 to 1, and chances above 0 and up to 1.")
-    return rated.with_columns(
-        pl.col("structure").cast(str), agent=pl.lit("humans"), status=pl.lit("answered")
-    )
-
-
 def cells(judgments):
     """The mean rating for each pair of chances, beside each model's prediction."""
     keys = ["agent", "structure", "p_C", "p_A"]
@@ -187,5 +168,4 @@ STUDY = causalrun.Study(
     answer=causalrun.Rating(),
     analyses=[causalrun.Analysis(tables=tables, units=units, report=report)],
     reasoners={name: Follower(follows=name) for name in MODELS},
-    imported=read_ratings,
 )

@@ -12,7 +12,9 @@ from pydantic import Field
 
 from causalrun.analysis.selection import Selection
 from causalrun.core.codebook import Codebook
-from causalrun.core.settings import Number, Several
+from causalrun.core.labels import HUMANS as HUMANS
+from causalrun.core.settings import Number
+from causalrun.tables.settings import TableSettings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,10 +25,8 @@ OptionsT = TypeVar("OptionsT", bound="Options", covariant=True)
 Frames: TypeAlias = "dict[str, pl.DataFrame]"
 """Results by file name. A study's always have `metrics`."""
 
-HUMANS = "humans"
 
-
-class Options(Selection):
+class Options(Selection, TableSettings):
     """A study's keys under `analysis:`. Changing them never costs a call.
 
     Examples
@@ -37,19 +37,8 @@ class Options(Selection):
     0.2
     """
 
-    def check(self, *, imported: bool = False, codebook: Codebook | None = None) -> None:
-        """Raises InputError for what would stop the analysis, before any money is spent.
-
-        `imported` tells whether a user's own table is among the sources.
-        """
-
-
-class TableOptions(Options):
-    """For a study that reads users' tables: what their further columns are."""
-
-    factors: Several[str] = Field(default_factory=list)
-    sampled: Several[str] = Field(default_factory=list)
-    ignore: Several[str] = Field(default_factory=list)
+    def check(self, *, codebook: Codebook | None = None) -> None:
+        """Raises InputError for what would stop the analysis, before any money is spent."""
 
 
 @dataclass(frozen=True)

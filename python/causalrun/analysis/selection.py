@@ -9,12 +9,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError, suggest
+from causalrun.core.labels import HUMANS
 from causalrun.core.settings import Settings, as_text, listed
 
 if TYPE_CHECKING:
     import polars as pl
 
-HUMANS = "humans"
 CROSS = " × "
 """Joins the factors, and the levels, of an interaction."""
 

@@ -12,13 +12,14 @@ from causalrun.core.errors import InputError
     "--out", type=click.Path(path_type=Path), help="[default: the run folder, or runs/NAME-analysis]"
 )
 @click.option(
-    "--set", "pairs", multiple=True, metavar="KEY=VALUE", help="An `analysis:` setting, such as scale=1."
+    "--set", "pairs", multiple=True, metavar="KEY=VALUE", help="An `analysis:` setting, such as scale=1-7."
 )
 @plugin_option
 def command(sources: tuple[Path, ...], out: Path | None, pairs: tuple[str, ...]) -> None:
-    """Analyse run folders, tables of judgments or published data.
+    """Analyse run folders, surveys, tables of judgments or published data.
 
-    Several SOURCES of one study are analysed together. Nothing is sent.
+    Several SOURCES of one study are analysed together. A run, a survey or a config among them says what
+    the items in a table are. Nothing is sent.
     """
     from causalrun.cli.display import Display
     from causalrun.cli.terminal import show, show_findings

@@ -30,7 +30,7 @@ def command(config: Path, out: Path | None, pairs: tuple[str, ...], everything: 
             known = column.drop_nulls().unique(maintain_order=True).head(30)
             raise InputError(f"--where {pair}: no prompt has that value. {suggest(value, known)}")
     if out:
-        export(frame, out)
+        export(frame, out, config)
         click.echo(f"Wrote {len(frame):,} prompts to {out}.")
         return
 

@@ -69,11 +69,19 @@ class Plan:
         )
 
 
-def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_people: bool = False) -> Plan:
+def load_plan(
+    config: Path | Mapping[str, Any],
+    *,
+    need_keys: bool = True,
+    for_people: bool = False,
+    design_only: bool = False,
+) -> Plan:
     """Raises InputError with every problem that can be found.
 
     A plan `for_people` has no providers, and does not open the answers that `analysis:` may already name.
+    Nor does one that is `design_only`, which needs no `survey:` either.
     """
+    design_only |= for_people
     data = read_yaml(config) if isinstance(config, Path) else config
     folder, problems = (
         (config.parent, Problems(config)) if isinstance(config, Path) else (Path(), Problems("config"))
@@ -98,14 +106,14 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_p
     if design and count and count <= MAX_CALLS:
         seed, turns = (run.seed, 1 + len(run.follow_up)) if run else (0, 1)
         codebook = problems.attempt(lambda: crossing.codebook(design, seed, turns), at=())
-    if options and not for_people:
+    if options and not design_only:
         problems.attempt(lambda: options.check(codebook=codebook))
     if study and codebook and options:
         reader = problems.attempt(lambda: study.reader(codebook, options), at=())
 
     agents = Agents(problems, read_variables(folder), study, codebook, reader, need_keys=need_keys)
     budget = data.get("budget") is not None
-    providers = [] if for_people else agents.providers(data.get("agents"), budget=budget)
+    providers = [] if design_only else agents.providers(data.get("agents"), budget=budget)
     if design and reader:
         agents.check_answers(lambda: next(crossing.items(design, 0)).facts)
     if options and codebook and providers:
@@ -113,9 +121,22 @@ def load_plan(config: Path | Mapping[str, Any], *, need_keys: bool = True, for_p
         problems.attempt(lambda: options.check_names(names, {**levels, **codebook.levels}), at=())
     if run and count is not None:
         _check_size(count, run, len(providers), problems)
+    if study and design and options and codebook and reader and run and not design_only:
+        problems.attempt(lambda: _check_people(study, options, codebook, crossing.items(design, run.seed)))
     problems.refuse()
     assert study and run and design and options and codebook and reader and count
     return Plan(name, study, run, design, options, codebook, reader, count, providers, survey)
+
+
+def _check_people(study: Study, options: Options, codebook: Codebook, items: Iterator[Item]) -> None:
+    options.check_tables([])
+    if options.humans:
+        import polars as pl
+
+        from causalrun.studies.importing import Materials, with_people
+
+        materials = Materials.of_items(codebook, lambda: ((item.id, item.facts) for item in items))
+        with_people(study, pl.DataFrame(), options, materials)
 
 
 def _study(data: Mapping[str, Any], folder: Path, problems: Problems) -> tuple[str, Study | None]:

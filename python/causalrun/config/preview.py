@@ -9,6 +9,7 @@ import polars as pl
 
 from causalrun.config.plan import load_plan
 from causalrun.core.errors import InputError
+from causalrun.tables.reading import text_batches
 from causalrun.tables.writing import spreadsheet_safe
 
 _CHUNK = 20_000
@@ -25,7 +26,10 @@ def prompts(config: Path | Mapping[str, Any]) -> pl.DataFrame:
     return pl.concat(pl.DataFrame(piece, schema, orient="row") for piece in pieces)
 
 
-def export(frame: pl.DataFrame, path: Path) -> None:
+def export(frame: pl.DataFrame, path: Path, config: Path) -> None:
+    """Replaces only an earlier export, and not one that the config reads."""
+    if path.exists() and (path.name.encode() in config.read_bytes() or not _is_export(path)):
+        raise InputError(f"{path}: the prompts would overwrite it. Name another file with --out.")
     match path.suffix.lower():
         case ".csv":
             spreadsheet_safe(frame).write_csv(path)
@@ -35,3 +39,11 @@ def export(frame: pl.DataFrame, path: Path) -> None:
             frame.write_parquet(path)
         case _:
             raise InputError(f"{path}: unknown kind of file. End its name in .csv, .jsonl or .parquet.")
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        columns = next(text_batches(path)).frame.columns
+    except InputError:
+        return False
+    return [columns[0], *columns[-2:]] == ["item", "system_prompt", "prompt"]

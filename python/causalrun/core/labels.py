@@ -2,6 +2,9 @@
 
 import re
 
+HUMANS = "humans"
+"""The agent whose judgments are the baseline."""
+
 # Control characters and bidirectional overrides would rearrange a terminal or break an SVG file.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
 

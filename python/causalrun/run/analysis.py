@@ -12,6 +12,7 @@ from causalrun.core.errors import InputError
 from causalrun.core.judgments import flag_simulated, label_simulated, simulated_names
 from causalrun.report.blocks import merge
 from causalrun.report.outputs import replacing_outputs
+from causalrun.run.exclusions import with_exclusions
 from causalrun.run.methods import describe_runs
 from causalrun.run.observer import Observer
 from causalrun.run.results import JUDGMENTS, Results
@@ -36,8 +37,10 @@ def analyze(
     paths = [path for path in sources if isinstance(path, Path)]
     out = out or (paths[0] if source.manifest else Path("runs", f"{Path(source.name).stem}-analysis"))
     runs = [Run.open(path) for path in paths if is_run(path)]
-    with replacing_outputs(out, source.stamp, inputs=paths, note=observer.note) as staging:
-        source.judgments.write_parquet(staging / JUDGMENTS)
+    inputs = [*paths, *filter(None, [source.context.options.humans])]
+    with replacing_outputs(out, source.stamp, inputs=inputs, note=observer.note) as staging:
+        own = source.judgments if source.without_baseline is None else source.without_baseline
+        own.write_parquet(staging / JUDGMENTS)
         return replace(write_results(source, staging, observer, runs), folder=out)
 
 
@@ -52,6 +55,7 @@ def write_results(source: Source, folder: Path, observer: Observer, runs: Sequen
         judgments = options.renamed(judgments)
         simulated = simulated_names(judgments)
         frames = {name: flag_simulated(options.renamed(frame), simulated) for name, frame in frames.items()}
+        frames |= {"exclusions": source.excluded} if len(source.excluded) else {}
         write_frames(frames, folder)
 
     with observer.stage("Writing the report"):
@@ -62,6 +66,7 @@ def write_results(source: Source, folder: Path, observer: Observer, runs: Sequen
         report = study.report(shown, label_simulated(judgments, simulated), context)
         # The methods open with what was asked, and the page ends with the table of settings.
         report = merge([replace(methods, sections=()), report, replace(methods, methods=())])
+        report = with_exclusions(report, source.excluded)
         write_report(report, folder)
     summary = report.summary
     if summary:

@@ -1,13 +1,14 @@
-"""Judgments from wherever they are: a run folder, a study's published data, or a user's table."""
+"""Judgments from wherever they are: a run, a survey, a study's published data, or a user's table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from causalrun.analysis.base import Context, Options, TableOptions
+from causalrun.analysis.base import Context, Options
+from causalrun.config.plan import load_plan
 from causalrun.core import plugins
 from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
@@ -18,6 +19,10 @@ from causalrun.run.run import Run
 from causalrun.run.store.manifest import NAME, Manifest, is_run
 from causalrun.studies import BUILT_IN
 from causalrun.studies.base import Study
+from causalrun.studies.importing import Materials, read_judgments, with_people
+from causalrun.tables.importing import EXCLUSIONS
+from causalrun.tables.settings import Layout
+from causalrun.tables.surveys import is_survey
 
 _SETTINGS = "analysis settings"
 
@@ -33,69 +38,138 @@ class Source:
     manifest: Manifest | None = None
     stamp: str = ""
     """For a run, what its judgments were derived from."""
+    excluded: pl.DataFrame = field(default_factory=EXCLUSIONS.to_frame)
+    """What the rules of exclusion left out of its tables."""
+    without_baseline: pl.DataFrame | None = None
+    """The judgments before those that `humans` names were added, if it names any."""
+
+
+class _Study(NamedTuple):
+    """What a run, a survey or a config says of the tables beside it."""
+
+    study: Study
+    materials: Materials
+    settings: Mapping[str, Any] = {}
 
 
 def source_of(run: Run, judgments: pl.DataFrame) -> Source:
+    return _with_baseline(_of_run(run, judgments), _materials(run))
+
+
+def load_source(source: Path | pl.DataFrame, settings: Mapping[str, Any] | None = None) -> Source:
+    return load_sources([source], settings or {})
+
+
+def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, Any]) -> Source:
+    """All as one, with the settings and seed of the first that holds judgments.
+
+    `settings` are keys of `analysis:`, which override a run's own, and `study` for tables that stand alone.
+    """
+    settings = dict(settings)
+    named = settings.pop("study", None)
+    chosen: Study | None = named and plugins.find("studies", plugins.name_of("studies", named))
+    paths = {at: source for at, source in enumerate(sources) if isinstance(source, Path)}
+    for path in paths.values():
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder. Check the path.")
+    runs = [at for at, path in paths.items() if is_run(path) or any(path.glob(f"*/{NAME}"))]
+    loaded = {
+        at: found
+        for at, path in paths.items()
+        if at not in runs and (found := _published(path, chosen, settings))
+    }
+    configs = [at for at, path in paths.items() if path.suffix.lower() in (".yaml", ".yml")]
+    tables = {at: source for at, source in enumerate(sources) if at not in (*runs, *loaded, *configs)}
+    # How a table on the command line is read says nothing of the people in a run's config, nor the reverse.
+    apart = {*Layout.model_fields, "tables"} if tables and "humans" not in settings else set()
+    beside = {at: _Study(source.study, Materials()) for at, source in loaded.items()}
+    for at in runs:
+        run = Run.open(paths[at], {key: value for key, value in settings.items() if key not in apart})
+        loaded[at], beside[at] = _of_run(run, run.judgments()), _Study(run.study, _materials(run))
+        stored = run.manifest.config["analysis"]
+        beside[at] = beside[at]._replace(
+            settings={key: stored[key] for key in stored.keys() - {*Layout.model_fields, "tables", "humans"}}
+        )
+    beside |= {at: _of_config(paths[at]) for at in configs}
+    for at, path in paths.items():
+        if is_survey(path):
+            materials = Materials.of_survey(path)
+            assert materials.survey
+            beside[at] = _Study(plugins.find("studies", materials.survey.manifest["study"]), materials)
+            if len(tables) > 1 and not materials.survey.tables():
+                del tables[at]  # It is there for the export beside it.
+
+    first = next(iter(beside.values()), None)
+    study = chosen or (first.study if first else _table_study(settings))
+    for at, other in beside.items():
+        if other.study is not study:
+            remedy = "Leave `study` out." if chosen else "Analyse them one by one."
+            raise InputError(
+                f"{paths[at]}: holds another study, {other.study.name}, than {study.name}. {remedy}"
+            )
+    materials = Materials.joined([other.materials for other in beside.values()])
+    if tables:
+        options = check(study.options, {**(first.settings if first else {}), **settings}, _SETTINGS)
+        options.check_tables([*tables.values()])
+        alone = len(tables) == 1 and "humans" not in settings
+        for at, table in tables.items():
+            judgments, excluded = read_judgments(study, table, options, materials, alone=alone)
+            name = table.resolve().name if isinstance(table, Path) else "frame"
+            loaded[at] = replace(
+                _described(name, study, options, judgments, materials.codebook), excluded=excluded
+            )
+    if not loaded:
+        raise InputError(
+            f"{sources[0]}: a config holds no answers. Name a table beside it, or its run folder."
+        )
+    combined = _combine([loaded[at] for at in sorted(loaded)])
+    if not tables:
+        combined.context.options.check_tables([])
+    combined.context.options.check(codebook=combined.context.codebook)
+    materials = replace(materials, codebook=Codebook.joined([combined.context.codebook, materials.codebook]))
+    return _with_baseline(combined, materials, alone=not tables or bool(apart))
+
+
+def _of_run(run: Run, judgments: pl.DataFrame) -> Source:
     context = Context(run.options, run.manifest.seed, codebook=run.codebook)
     return Source(run.folder.resolve().name, run.study, context, judgments, run.manifest, run.stamp)
 
 
-def load_source(source: Path | pl.DataFrame, settings: Mapping[str, Any] | None = None) -> Source:
-    """`settings` are keys of `analysis:`, which override a run's own, and `study` for a table."""
-    settings = dict(settings or {})
-    named = settings.pop("study", None)
-    chosen: Study | None = named and plugins.find("studies", plugins.name_of("studies", named))
-    if isinstance(source, Path) and not source.exists():
-        raise InputError(f"{source}: no such file or folder. Check the path.")
-    if not isinstance(source, Path) or not source.is_dir():
-        return _load_table(source, chosen or _table_study(settings), settings)
-    if is_run(source) or any(source.glob(f"*/{NAME}")):
-        run = Run.open(source, settings)
-        found = source_of(run, run.judgments())
-        if chosen and chosen is not found.study:
-            raise InputError(f"{source}: holds a run of the {found.study.name} study. Leave `study` out.")
-        return found
+def _materials(run: Run) -> Materials:
+    return Materials.of_items(run.codebook, run.prompts.facts)
+
+
+def _of_config(path: Path) -> _Study:
+    """Its keys under `analysis:` hold for the tables beside it."""
+    plan = load_plan(path, design_only=True)
+    materials = Materials.of_items(plan.codebook, lambda: ((item.id, item.facts) for item in plan.items()))
+    return _Study(plan.study, materials, plan.options.model_dump(exclude_unset=True, exclude={"humans"}))
+
+
+def _published(path: Path, chosen: Study | None, settings: Mapping[str, Any]) -> Source | None:
+    if not path.is_dir() or is_survey(path):
+        return None
     for study in [chosen] if chosen else (plugins.find("studies", name) for name in BUILT_IN):
         # Settings are judged only by the study whose data this turns out to be.
         options = study.options.model_validate(settings if study.options.accepts(settings) else {})
-        if study.published and (judgments := study.published(source, options)) is not None:
-            return _described(
-                source.resolve().name, study, check(study.options, settings, _SETTINGS), judgments
-            )
-    raise InputError(
-        f"{source}: holds neither a run ({NAME}) nor a study's published data. "
-        "Name a run folder, a table, or a clone of the authors' repository."
-    )
+        if study.published and (judgments := study.published(path, options)) is not None:
+            options = check(study.options, settings, _SETTINGS)
+            return _described(path.resolve().name, study, options, judgments, Codebook())
+    return None
 
 
-def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, Any]) -> Source:
-    """All as one, with the settings and seed of the first. A table takes the study of the runs beside it."""
-    folders = {
-        index: load_source(source, settings)
-        for index, source in enumerate(sources)
-        if isinstance(source, Path) and source.is_dir()
-    }
-    if first := next(iter(folders.values()), None):
-        settings = _beside(first) | dict(settings)
-    loaded = [folders.get(index) or load_source(source, settings) for index, source in enumerate(sources)]
-    combined = _combine(loaded)
-    combined.context.options.check(imported=len(folders) < len(sources), codebook=combined.context.codebook)
-    return combined
-
-
-def _beside(source: Source) -> dict[str, Any]:
-    """The settings with which a table is read beside a run."""
-    return {"study": source.study} if source.study.imported else {}
+def _with_baseline(source: Source, materials: Materials, *, alone: bool = True) -> Source:
+    options = source.context.options
+    if not options.humans:
+        return source
+    judgments, excluded = with_people(source.study, source.judgments, options, materials, alone=alone)
+    excluded = pl.concat([source.excluded, excluded])
+    return replace(source, judgments=judgments, excluded=excluded, without_baseline=source.judgments)
 
 
 def _combine(sources: Sequence[Source]) -> Source:
     """An agent that would share another source's cell gets its source's name."""
     first, *others = sources
-    for source in others:
-        if source.study is not first.study:
-            raise InputError(
-                f"{source.name}: holds another study than {first.name}. Analyse them one by one."
-            )
     if not others:
         return first
     codebook = Codebook.joined([source.context.codebook for source in sources])
@@ -116,36 +190,43 @@ def _combine(sources: Sequence[Source]) -> Source:
             source=pl.lit(name),
         )
         combined = pl.concat([combined, renamed], how="diagonal_relaxed")
-    return Source(first.name, first.study, replace(first.context, codebook=codebook), combined)
+    context, excluded = (
+        replace(first.context, codebook=codebook),
+        pl.concat(each.excluded for each in sources),
+    )
+    return Source(first.name, first.study, context, combined, excluded=excluded)
 
 
 def _table_study(settings: Mapping[str, Any]) -> Study:
-    """The first study that reads tables and knows all the settings: `network` tells the network study."""
+    """The first study with a form of table that knows all the settings: `network` tells the network study."""
     studies = (plugins.find("studies", name) for name in BUILT_IN)
-    fitting = (study for study in studies if study.imported and settings.keys() <= study.options.known_keys())
+    fitting = (study for study in studies if study.table and settings.keys() <= study.options.known_keys())
     study: Study = next(fitting, None) or plugins.find("studies", next(iter(BUILT_IN)))
     return study
 
 
-def _load_table(source: Path | pl.DataFrame, study: Study, settings: Mapping[str, Any]) -> Source:
-    if not study.imported:
-        raise InputError(f"The {study.name} study reads no table of judgments. Name a run folder instead.")
-    options = check(study.options, settings, _SETTINGS)
-    name = source.name if isinstance(source, Path) else "frame"
-    return _described(name, study, options, study.imported(source, options))
+def _described(
+    name: str, study: Study, options: Options, judgments: pl.DataFrame, beside: Codebook
+) -> Source:
+    """Judgments from outside have the levels that occur in them, in the order of any design beside them."""
 
+    def levels(names: Iterable[str]) -> dict[str, list[Fact]]:
+        found = {}
+        for name in names:
+            if name in judgments.columns and (
+                occur := judgments[name].drop_nulls().unique(maintain_order=True).to_list()
+            ):
+                found[name] = list(
+                    dict.fromkeys([*(at for at in beside.levels.get(name, ()) if at in occur), *occur])
+                )
+        return found
 
-def _described(name: str, study: Study, options: Options, judgments: pl.DataFrame) -> Source:
-    """Judgments from outside have no codebook, so their factors' levels are those that occur, in order."""
-    table = options if isinstance(options, TableOptions) else TableOptions()
-    own = study.design.own_factors
-
-    def levels(names: Sequence[str]) -> dict[str, list[Fact]]:
-        found = (name for name in names if name in judgments.columns and judgments[name].count())
-        return {name: judgments[name].drop_nulls().unique(maintain_order=True).to_list() for name in found}
-
-    factors = levels([*own, *(name for name in table.factors if name not in table.sampled)])
-    sampled = levels(table.sampled)
-    added = [name for name in factors | sampled if name not in own]
-    codebook = Codebook(factors=factors, sampled=sampled, added=added)
+    own, sampled = study.design.own_factors, levels([*beside.sampled, *options.sampled])
+    factors = levels(name for name in (*own, *beside.factors, *options.factors) if name not in sampled)
+    added = [
+        name
+        for name in factors | sampled
+        if name not in own and (name in beside.added or name not in beside.factors)
+    ]
+    codebook = beside.model_copy(update={"factors": factors, "sampled": sampled, "added": added})
     return Source(name, study, Context(options, codebook=codebook), conform(judgments))

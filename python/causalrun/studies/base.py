@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from causalrun.report.blocks import Report
+    from causalrun.tables.form import Form
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,8 +41,9 @@ class Study:
         Simulated agents, by the name that `model:` gives.
     published : function of (folder, options), optional
         Gives judgments from the authors' data as they ship it, or None if the folder holds none of it.
-    imported : function of (file or frame, options), optional
-        Gives judgments from a user's own table.
+    table : function of (options, codebook), optional
+        Gives a `causalrun.tables.form.Form`. Every study reads users' tables by its items' ids or facts, so
+        this is only for one whose questions have other names too.
 
     Examples
     --------
@@ -66,7 +68,7 @@ class Study:
     options: type[Options] = Options
     reasoners: Mapping[str, Reasoner] = field(default_factory=dict)
     published: Callable[[Path, Any], pl.DataFrame | None] | None = None
-    imported: Callable[[Path | pl.DataFrame, Any], pl.DataFrame] | None = None
+    table: Callable[[Any, Codebook], Form] | None = None
 
     def reader(self, codebook: Codebook, options: Options) -> AnswerType:
         return self.answer if isinstance(self.answer, AnswerType) else self.answer(codebook, options)
@@ -75,6 +77,12 @@ class Study:
         """For a run that stored its config and no codebook."""
         given = {key: config[key] for key in self.design.known_keys() & config.keys()}
         return crossing.codebook(self.design.model_validate(given))
+
+    def imported(self, source: Path | pl.DataFrame, options: Options) -> pl.DataFrame:
+        """The judgments in a user's table, read with no run beside it."""
+        from causalrun.studies.importing import read_judgments
+
+        return read_judgments(self, source, options).judgments
 
     def analyze(self, judgments: pl.DataFrame, context: Context[Any]) -> Frames:
         from causalrun.analysis import common

@@ -2,60 +2,16 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from difflib import get_close_matches
-from pathlib import Path
 
 import polars as pl
 
-from causalrun.core.errors import InputError, suggest
-from causalrun.tables.formats import key
-from causalrun.tables.reading import read_table
+from causalrun.core.errors import InputError
 from causalrun.tables.table import MISSING, Table, name_keys
 
 FEW = 12
 """A column with no more values than this may be a condition."""
 
 _log = logging.getLogger(__name__)
-
-
-def read_declared(
-    source: Path | pl.DataFrame,
-    required: Sequence[str],
-    optional: Sequence[str],
-    *,
-    factors: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-) -> tuple[Table, pl.DataFrame]:
-    """A table's known columns and `factors`, and apart from them its undeclared columns."""
-    ignored = set(map(key, ignore)) - set(map(key, required))
-    known = [name for name in dict.fromkeys([*optional, *factors]) if name not in required]
-    known = [name for name in known if key(name) not in ignored]
-    table = read_table(source, required, known, others=True)
-    found = table.frame.columns
-    used = [name for name in found if name in required or name in known]
-    spare = {key(name): name for name in found if name not in used and key(name) not in ignored}
-    problems = [
-        f'{table.name}: no column "{name}", but there is "{spare[near[0]]}". '
-        f'Rename it to "{name}", or list it under `ignore` if it is not meant.'
-        for name in known
-        if name not in found and (near := get_close_matches(key(name), spare, n=1, cutoff=0.88))
-    ]
-    if problems:
-        raise InputError(*problems)
-    # A note beside the table is no row of it.
-    kept = table.frame.select(pl.any_horizontal(pl.col(used).is_not_null())).to_series()
-    frame = table.frame.filter(kept)
-    undeclared = pl.DataFrame([frame[name] for name in spare.values() if frame[name].count()])
-    return replace(table, frame=frame.select(used), rows=table.rows.filter(kept)), undeclared
-
-
-def require(table: Table, factors: Sequence[str], undeclared: pl.DataFrame) -> None:
-    """Raises InputError unless the table has a column for each declared factor."""
-    for name in factors:
-        if name not in table.frame.columns:
-            remedy = suggest(name, undeclared.columns) if undeclared.width else "Add it."
-            raise InputError(f'{table.name}: no column "{name}", which is declared as a factor. {remedy}')
 
 
 def levels(table: Table, column: str, spellings: Mapping[str, str] | None = None) -> pl.Series:

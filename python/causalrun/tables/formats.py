@@ -28,8 +28,8 @@ HEADER_WITHIN = 100
 
 _TEXT = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_JSON_LINES = (".jsonl", ".ndjson")
-SUFFIXES = (*_TEXT, *_WORKBOOKS, *_JSON_LINES, ".parquet")
+_JSON = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (*_TEXT, *_WORKBOOKS, *_JSON, ".parquet")
 
 _QUOTES = 'Write a quote inside quotes as "", or save the table as a workbook.'
 
@@ -86,7 +86,7 @@ def _load(path: Path, wanted: Sequence[str], size: int) -> Iterable[Part]:
         return _delimited(path, wanted)
     if suffix in _WORKBOOKS:
         return [_workbook(path, wanted)]
-    if suffix in _JSON_LINES:
+    if suffix in _JSON:
         return _json_lines(path, size)
     if suffix == ".parquet":
         scan = pl.scan_parquet(path, glob=False)
@@ -197,14 +197,21 @@ def _json_lines(path: Path, size: int) -> Iterator[Part]:
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     with _lines(path) as lines:
-        for row, line in enumerate(lines, 1):
-            try:
-                record = from_json(line) if line.strip() else {}
-            except ValueError:
-                record = None
+        first = next(lines, "")
+        # jsPsych saves one list of objects.
+        whole = path.suffix.lower() == ".json" and first.lstrip().startswith("[")
+        records = _parsed(first + "".join(lines)) if whole else map(_parsed, chain([first], lines))
+        for row, record in enumerate([None] if records is None else records, 1):
             if not isinstance(record, dict):
-                raise InputError(f"{path}, row {row}: not a whole JSON object. Give one a line.")
+                raise InputError(f"{path}, row {row}: not a whole JSON object. Give one a line, or one list.")
             yield row, record
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text) if text.strip() else {}
+    except ValueError:
+        return None
 
 
 def _json_column(name: str, values: list[Any]) -> pl.Series:

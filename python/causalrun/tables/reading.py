@@ -17,6 +17,10 @@ from causalrun.tables.table import Table, name_keys
 __all__ = ["Table", "name_keys", "read_table", "text_batches"]
 
 
+class EmptyTableError(InputError):
+    pass
+
+
 def read_table(
     source: Path | pl.DataFrame | Any,
     required: Sequence[str],
@@ -25,8 +29,18 @@ def read_table(
     others: bool = False,
 ) -> Table:
     """The named columns, whatever their letter case and wherever the header is. `others` keeps the rest."""
-    name = partial(_match, required=required, optional=optional, others=others)
-    tables = list(_tables(source, required, name, MAX_ROWS))
+    return _joined(source, required, partial(_match, required=required, optional=optional, others=others))
+
+
+def read_whole(source: Path | pl.DataFrame | Any, wanted: Sequence[str]) -> Table:
+    """Every named column. `wanted` are names that tell the header from a title above it."""
+    return _joined(source, wanted, _EVERY_COLUMN)
+
+
+def _joined(
+    source: Any, wanted: Sequence[str], name: Callable[[str, Sequence[str]], dict[int, str]]
+) -> Table:
+    tables = list(_tables(source, wanted, name, MAX_ROWS))
     frame, rows = pl.concat(table.frame for table in tables), pl.concat(table.rows for table in tables)
     return replace(tables[0], frame=frame.rechunk(), rows=rows)
 
@@ -37,7 +51,7 @@ def text_batches(path: Path, wanted: Sequence[str] = ()) -> Iterator[Table]:
     Blank cells are null, and all else stays as written, `NA` and `007` included. `wanted` are names that
     tell the header from a title above it. They need not all be columns.
     """
-    for table in _tables(path, wanted, partial(_match, required=(), optional=(), others=True), BATCH_ROWS):
+    for table in _tables(path, wanted, _EVERY_COLUMN, BATCH_ROWS):
         yield replace(table, frame=pl.DataFrame(_as_text(table, cells) for cells in table.frame))
 
 
@@ -57,6 +71,7 @@ def _tables(
         names = names or name(place, part.header)
         if part.problem:  # Only now, since a wrong header explains more than a row that does not fit it.
             raise InputError(f"{place}, {part.problem}")
+        part = _without_labels(part)
         # Numbers for names until the end, since polars takes some names for patterns.
         body = pl.DataFrame(_tidy(part.body.to_series(at).alias(str(at))) for at in names)
         filled = body.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series()
@@ -66,12 +81,27 @@ def _tables(
             frame = pl.DataFrame(dict(zip(names.values(), body.filter(kept), strict=True)))
             yield Table(place, frame, part.rows.filter(kept), part.separator == ";")
     if empty:
-        raise InputError(f"{place}: no rows below the header. Is this the right file?")
+        raise EmptyTableError(f"{place}: no rows below the header. Is this the right file?")
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
     is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
     return cells.cast(pl.String).str.strip_chars().replace("", None) if is_text else cells
+
+
+def _without_labels(part: Part) -> Part:
+    """Below its header, Qualtrics writes a row of question texts and, except in a workbook, one of ids."""
+    if not part.body.width or not part.body.height or part.body.dtypes[0] != pl.String:
+        return part
+    first = part.body.to_series(0)
+    ids = first.str.starts_with('{"ImportId"').fill_null(False)
+    labels = ids | (ids.shift(-1, fill_value=False) & first.ne_missing(part.header[0]))
+    if (
+        "ResponseId" in part.header
+        and (cells := part.body.to_series(part.header.index("ResponseId"))).dtype == pl.String
+    ):
+        labels |= cells.eq_missing("Response ID")
+    return part._replace(body=part.body.filter(~labels), rows=part.rows.filter(~labels))
 
 
 def _repeats_header(place: str, part: Part) -> pl.Series:
@@ -124,3 +154,6 @@ def _match(
     if problems:
         raise InputError(*problems)
     return names
+
+
+_EVERY_COLUMN = partial(_match, required=(), optional=(), others=True)

@@ -1,6 +1,6 @@
 """A user's table once it is read: its cells as text or numbers, and errors that name a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 import polars as pl
@@ -23,6 +23,16 @@ class Table:
     """Each row's number as its author sees it."""
     point_may_group: bool = False
     """Files with semicolons come from places where 1.234 can be a whole number."""
+    tool: str = ""
+    """The program that wrote the file, if it is one whose layout we know."""
+
+    def filter(self, kept: pl.Expr | pl.Series) -> "Table":
+        mask = self.frame.with_columns(_kept=kept)["_kept"]
+        return (
+            self
+            if mask.all(ignore_nulls=False)
+            else replace(self, frame=self.frame.filter(mask), rows=self.rows.filter(mask))
+        )
 
     def text(self, column: str) -> pl.Series:
         """A column as text, all null if the table lacks it."""

@@ -15,7 +15,9 @@ from causalrun.studies.collider.options import Options
 )
 def test_settings_that_would_reach_nothing_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        Options(**settings).check()
+        options = Options(**settings)
+        options.check()
+        options.check_tables([])
 
 
 @pytest.mark.parametrize(

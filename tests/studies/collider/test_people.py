@@ -4,15 +4,14 @@ from polars.testing import assert_frame_equal
 
 import causalrun
 from causalrun.analysis.base import Context
-from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
 from causalrun.studies.collider import STUDY, Options
 from causalrun.studies.collider.importing import read_people
 from causalrun.studies.collider.preset import SCORES, SUMMARY, shipped
 from causalrun.studies.collider.recompute import scores, summary
 from causalrun.studies.collider.tasks import TASK_NAMES
+from causalrun.studies.importing import Materials, with_people
 from causalrun.studies.network.analysis import analyze
-from causalrun.studies.network.people import with_people
 
 PUBLISHED_MEANS = [28.44, 70.89, 93.44, 51.41, 42.97, 66.72, 66.51, 76.35, 28.33, 33.54, 29.11]
 WORLDS = {
@@ -48,7 +47,7 @@ def in_worlds(agent, column="world", worlds=WORLDS, people=(None,)):
 
 @pytest.fixture(scope="module")
 def trials(published):
-    return read_people(published / "causalign", Options(), Codebook())
+    return read_people(published / "causalign")
 
 
 def test_the_shipped_figures_give_the_known_means():
@@ -123,8 +122,8 @@ def test_a_file_of_people_takes_the_factors_of_the_run(tmp_path):
 
 
 def test_a_named_baseline_wins_over_people_in_the_source(tmp_path):
-    context = Context(named(tmp_path, "agent,task,judgment\nm,I,5\nhumans,I,80\n"))
-    assert with_people(judgments("humans", graph="fork"), context).select(
+    options = named(tmp_path, "agent,task,judgment\nm,I,5\nhumans,I,80\n")
+    assert with_people(STUDY, judgments("humans", graph="fork"), options, Materials()).judgments.select(
         "agent", "judgment", "graph"
     ).rows() == [
         ("humans (not the baseline)", 10, "fork"),
@@ -143,5 +142,11 @@ def test_a_named_baseline_wins_over_people_in_the_source(tmp_path):
     ],
 )
 def test_a_bad_baseline_is_found_before_anything_is_sent(tmp_path, text, message):
+    config = {
+        "study": "collider",
+        "stories": "economy",
+        "agents": [{"provider": "simulated", "model": "normative"}],
+    }
+    config |= {"factors": {"world": list(WORLDS)}, "system": "The world is {world}."}
     with pytest.raises(InputError, match=message):
-        named(tmp_path, text).check(codebook=Codebook(factors={"world": list(WORLDS)}, added=["world"]))
+        causalrun.prompts(config | {"analysis": {"humans": named(tmp_path, text).humans}})

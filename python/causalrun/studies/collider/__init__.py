@@ -29,5 +29,5 @@ STUDY = Study(
         "distracted": Distracted.model_construct(),
     },
     published=deferred(f"{__name__}.published:read_published"),
-    imported=deferred(f"{__name__}.importing:read_judgments"),
+    table=deferred(f"{__name__}.importing:form"),
 )

@@ -1,18 +1,20 @@
 """Judgments from a user's own table, and from the trial files of Rehder and Waldmann (2017)."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from causalrun.analysis.base import HUMANS
 from causalrun.core.codebook import Codebook
-from causalrun.core.errors import InputError
 from causalrun.studies.collider import layout
 from causalrun.studies.collider.columns import FACTS
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.tasks import LINKS, QUERIES, TASK_NAMES, TASKS, Query
-from causalrun.studies.network.ratings import RatingTable, chosen, same
+from causalrun.studies.network.ratings import of_ratings
+from causalrun.tables.cells import chosen
 from causalrun.tables.factors import levels
+from causalrun.tables.form import Form, complete, same
 from causalrun.tables.reading import Table, read_table
 
 # The letter i and the numeral I happen to name the same task, so the two alphabets can be mixed.
@@ -20,7 +22,7 @@ _TASKS = {
     f"{prefix}{spelling}": task.name
     for number, task in enumerate(TASKS, 1)
     for spelling in (task.name.lower(), task.letter, number, f"{number}.0")
-    for prefix in ("", "task ")
+    for prefix in ("", "task", "task ", "task_")
 }
 _SPELLINGS = {
     "style": layout.STYLES,
@@ -30,38 +32,33 @@ _SPELLINGS = {
 
 
 def _describe(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    # Items may have supplied what the table does not say.
+    table = replace(table, frame=rows.select("task", "graph", "queried"))
     task = chosen(table, "task", _TASKS, f"{TASK_NAMES[0]} to {TASK_NAMES[-1]}, 1 to 11, or a to k")
     graph = chosen(table, "graph", same(LINKS))
+    table.refuse("queried", ~rows["queried"].is_between(1, 2), "is out of range. Give 1 to 2.")
     return rows.with_columns(task, graph, queried=pl.when(~task.is_in(["I", "III"])).then("queried"))
 
 
-TABLE = RatingTable(FACTS, "task", _describe, _SPELLINGS)
+def form(options: Options, codebook: Codebook) -> Form:
+    own = Form(
+        FACTS, "task", lambda title: title.lower() in _TASKS, _SPELLINGS, _describe, own_files=read_people
+    )
+    return of_ratings(own, "collider")
 
 
-def read_judgments(source: Path | pl.DataFrame, options: Options) -> pl.DataFrame:
-    """Anyone's judgments, one a row."""
-    if _holds_trials(source):
-        return read_trials(source)
-    try:
-        return TABLE.judgments(source, options).with_columns(pl.col("graph").fill_null("collider"))
-    except InputError as error:
-        if 'no column "task"' not in str(error) or "query" not in str(error).lower():
-            raise
-        hint = 'A `query` column needs its network, as in `--set network="A -> C, B -> C"`.'
-        raise InputError(*error.problems, f"{hint} If `graph` holds it, use `--set study=network`.") from None
+def completed(judgments: pl.DataFrame) -> pl.DataFrame:
+    return complete(judgments, Form(FACTS).schema({"judgment": float, "confidence": float}))
 
 
-def read_people(path: Path, options: Options, codebook: Codebook, logged: bool = False) -> pl.DataFrame:
-    """From a table, a trial file or the authors' repository. `graph` is null unless they say."""
-    if not path.is_dir():
-        return read_trials(path) if _holds_trials(path) else TABLE.people(path, options, codebook, logged)
-    if files := layout.trial_files(path):
-        return pl.concat(map(read_trials, files))
-    raise InputError(f"{path}: holds no raw/human/rw17 trial files. Name a table of people's judgments.")
+def read_people(path: Path) -> pl.DataFrame | None:
+    """From a trial file or the authors' repository, and None for anything else."""
+    files = layout.trial_files(path) if path.is_dir() else [path] * _holds_trials(path)
+    return pl.concat(map(read_trials, files)) if files else None
 
 
-def _holds_trials(source: Path | pl.DataFrame) -> bool:
-    if not isinstance(source, Path) or not source.is_file():
+def _holds_trials(source: Path) -> bool:
+    if not source.is_file():
         return False
     with source.open("rb") as file:
         top = file.read(1000).lower()
@@ -101,4 +98,4 @@ def read_trials(source: Path | pl.DataFrame) -> pl.DataFrame:
     table.refuse("type", trials["task"].is_null(), "is no query about a collider or a fork. Correct it.")
     table.refuse("y", trials["judgment"].is_null(), "is missing. Fill it in, or remove the row.")
     shared = {"agent": HUMANS, "status": "answered", "style": "direct", "content": "story", "load": "plain"}
-    return TABLE.complete(trials.with_columns(pl.lit(value).alias(name) for name, value in shared.items()))
+    return completed(trials.with_columns(pl.lit(value).alias(name) for name, value in shared.items()))

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from causalrun.fitting import triples
-from causalrun.studies.collider.importing import read_people
 from causalrun.studies.collider.tasks import QUERIES
 from causalrun.studies.network.questions import Pair, Preset, Questionnaire
 
@@ -36,7 +35,6 @@ COLLIDER = Preset(
     .then(_TASK)
     .otherwise(_TASK + "." + pl.col("queried").cast(pl.String)),
     questionnaire=questionnaire,
-    read_people=read_people,
     screened=("fork", "chain"),
     default_graph="collider",
     summary=lambda: shipped(SUMMARY).with_columns(condition=pl.lit("rw17")),

@@ -9,7 +9,7 @@ from causalrun.answers import Rating
 from causalrun.core.errors import InputError
 from causalrun.core.judgments import excerpt
 from causalrun.studies.collider import layout
-from causalrun.studies.collider.importing import TABLE, read_trials
+from causalrun.studies.collider.importing import completed, read_trials
 from causalrun.studies.collider.tasks import TASKS
 
 _REQUIRED = ("id", "response", "prompt_category", "subject", "temperature")
@@ -28,7 +28,7 @@ def read_published(folder: Path, options: object = None) -> pl.DataFrame | None:
     if not files:
         raise InputError(f"{replies}: holds no EXPERIMENT/MODEL/*.csv files. Is the copy complete?")
     judgments = _judge(_describe(files))
-    return pl.concat([TABLE.complete(judgments), *map(read_trials, layout.trial_files(replies.parent))])
+    return pl.concat([completed(judgments), *map(read_trials, layout.trial_files(replies.parent))])
 
 
 def _read_file(path: Path) -> pl.DataFrame:

@@ -6,9 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from causalrun.analysis.base import Context
-from causalrun.core.codebook import Codebook
 from causalrun.fitting import MODELS
-from causalrun.studies.collider.importing import read_people
+from causalrun.studies.collider import STUDY
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.preset import SCORES, SUMMARY
 from causalrun.studies.collider.tasks import TASK_NAMES
@@ -42,7 +41,7 @@ def scores(trials: pl.DataFrame) -> pl.DataFrame:
 
 
 if __name__ == "__main__":
-    found = read_people(Path(sys.argv[1]), Options(), Codebook())
+    found = STUDY.imported(Path(sys.argv[1]), Options())
     for path, title, frame in [
         (SUMMARY, "Mean, SD and count of people's judgments (0 to 100)", summary(found)),
         (SCORES, "People's MAE under each model, and rho with their means", scores(found)),

@@ -56,5 +56,5 @@ STUDY = Study(
         hierarchical.ANALYSIS,
     ],
     reasoners=REASONERS,
-    imported=deferred(f"{__name__}.importing:read_judgments"),
+    table=deferred(f"{__name__}.importing:form"),
 )

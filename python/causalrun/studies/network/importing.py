@@ -3,8 +3,6 @@
 import json
 from collections.abc import Mapping
 from functools import cache, partial
-from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -14,27 +12,25 @@ from causalrun.design.stories import truths
 from causalrun.networks import Network
 from causalrun.studies.network.design import Design
 from causalrun.studies.network.options import Options
-from causalrun.studies.network.ratings import RatingTable, same
+from causalrun.studies.network.ratings import of_ratings
+from causalrun.tables.form import Form, same
 from causalrun.tables.reading import Table
 
 _SETTING = ["graph", "numbers"]
 
 
-def read_judgments(source: Path | pl.DataFrame, options: Options) -> pl.DataFrame:
-    return _form(options, {}).judgments(source, options)
-
-
-def read_people(path: Path, options: Options, codebook: Codebook, logged: bool = False) -> pl.DataFrame:
-    return _form(options, codebook.details.get("stories", {})).people(path, options, codebook, logged)
-
-
-def _form(options: Options, stories: Mapping[str, Any]) -> RatingTable:
-    """`stories` are those of the run that the table goes with, by name."""
+def form(options: Options, codebook: Codebook) -> Form:
+    stories = codebook.details.get("stories", {})
     settings = {name: _setting(story["network"], story["numbers"]) for name, story in stories.items()}
     only = next(iter(settings.values())) if len(set(settings.values())) == 1 else (None, None)
     if story := options.told:
         settings, only = {}, _setting(story.network, story.numbers())
-    return RatingTable(Design.facts, "query", partial(_describe, settings, only), {"domain": same(stories)})
+    describe = partial(_describe, settings, only)
+    return of_ratings(Form(Design.facts, "query", _is_query, {"domain": same(stories)}, describe))
+
+
+def _is_query(title: str) -> bool:
+    return title.upper().startswith("P(")
 
 
 def _setting(network: object, numbers: Mapping[str, float]) -> tuple[str, str | None]:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from causalrun.analysis.base import TableOptions
+from causalrun.analysis import base
 from causalrun.core import plugins
 from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
-from causalrun.core.settings import Location, Positive, Several, Whole
+from causalrun.core.settings import Positive, Several, Whole
 from causalrun.design.stories import Story, StoryEntry, story_of
 from causalrun.studies.network.hierarchical import Hierarchical
 
@@ -21,15 +21,11 @@ if TYPE_CHECKING:
     from causalrun.studies.network.questions import Preset
 
 FEWEST_RESAMPLES = 100
-_NO_FACTORS = {
-    *("agent", "judgment", "status", "task", "query", "participant", "repeat", "item", "graph"),
-    *("cell", "measure", "unit", "value", "factor", "baseline", "difference", "p", "note"),
-}
 
 Model = Annotated[str, BeforeValidator(partial(plugins.name_of, "models"))]
 
 
-class RatingOptions(TableOptions):
+class RatingOptions(base.Options):
     preset_name: ClassVar[str]
     """The study's `Preset`, as `module:attribute`. It is imported only once there is something to analyse."""
 
@@ -43,10 +39,6 @@ class RatingOptions(TableOptions):
     resamples: Annotated[Whole, Field(ge=0, le=100_000)] = 2000
     resample: Literal["units", "rows"] = "units"
     levels: Several[Literal["pooled", "domain", "participant"]] = ["pooled", "domain", "participant"]  # noqa: RUF012
-    humans: Location | None = None
-    """People's trials, in place of any that the source or the package holds."""
-    scale: Literal[1, 100] = 100
-    """What "certain" is in a user's own table."""
     as_published: bool = False
     """Whether to follow Dettki, Wu and Rehder wherever our own defaults differ from their procedures."""
     hierarchical: Hierarchical = None
@@ -64,11 +56,6 @@ class RatingOptions(TableOptions):
     def hierarchical_model(self) -> str:
         return (self.hierarchical and self.hierarchical.cognitive_model) or self.cognitive_models[0]
 
-    @property
-    def declared(self) -> list[str]:
-        """The factors of a user's table, sampled or not."""
-        return list(dict.fromkeys([*self.factors, *self.sampled]))
-
     def models(self) -> dict[str, str | CognitiveModel]:
         """Each cognitive model as a circuit takes it: a built-in name, or the user's own object."""
         from causalrun.fitting.circuit import find_model
@@ -78,31 +65,17 @@ class RatingOptions(TableOptions):
         except InputError as error:
             raise InputError(f"analysis.cognitive_models: {str(error).removeprefix('model: ')}") from None
 
-    def check(self, *, imported: bool = False, codebook: Codebook | None = None) -> None:
-        for key in ("scale", "factors", "sampled", "ignore", "network", "story"):
-            if not (imported or self.humans) and getattr(self, key, None) not in (None, [], 100):
-                raise InputError(f"analysis.{key}: no table of judgments is given. Remove it.")
+    def check(self, *, codebook: Codebook | None = None) -> None:
         if "cognitive_models" in self.model_fields_set:
             self.models()
         if self.hierarchical:
             self.hierarchical.check(
                 self.hierarchical_model, [*self.sampled, *(codebook or Codebook()).sampled]
             )
-        if self.humans is not None:
-            self.preset.read_people(self.humans, self, codebook or Codebook(), logged=True)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        problems = [
-            f'"{name}" cannot name a factor. Rename its column.'
-            for name in self.declared
-            if name in _NO_FACTORS or not name[:1].isalpha()
-        ]
-        problems += [
-            f'"{name}" is both a factor and ignored. Remove one.'
-            for name in self.declared
-            if name in self.ignore
-        ]
+        problems = []
         if self.loss == "huber" and self.huber_delta is None:
             problems.append("`loss: huber` needs a delta. Add `huber_delta: 0.1`, for 10 points in 100.")
         if self.loss != "huber" and self.huber_delta is not None:
@@ -120,6 +93,7 @@ class RatingOptions(TableOptions):
 
 class Options(RatingOptions):
     preset_name = "causalrun.studies.network.preset:NETWORK"
+    table_keys = (*RatingOptions.table_keys, "network", "story")
 
     cognitive_models: Several[Model] = ["noisy-or", "noisy-or-free"]  # noqa: RUF012
     network: StoryEntry | None = None

@@ -2,32 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
-from causalrun.analysis.base import HUMANS, Context
+from causalrun.analysis.base import HUMANS
 
 IS_HUMAN = pl.col("agent") == HUMANS
 _STORY = ("domain", "polarity")
 _SUMS = ("total", "n")
-
-
-def with_people(judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
-    """The judgments and the trials that `humans` names. People who were there before keep their own rows."""
-    options, preset = context.options, context.options.preset
-    if options.humans is None:
-        return judgments
-    trials, graphs = (
-        preset.read_people(options.humans, options, context.codebook),
-        judgments["graph"].unique(),
-    )
-    shared = {name: kind for name, kind in judgments.schema.items() if name in trials.columns}
-    trials = trials.cast(shared, strict=False).with_columns(
-        pl.col("graph").fill_null(pl.lit(graphs[0] if len(graphs) == 1 else preset.default_graph))
-    )
-    others = judgments.with_columns(pl.col("agent", "family").replace(HUMANS, f"{HUMANS} (not the baseline)"))
-    return pl.concat([others, trials], how="diagonal_relaxed")
 
 
 def as_judgments(summary: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,6 @@ import polars as pl
 
 from causalrun.networks import CONFUSIONS, RUNGS, Network, explaining_away_pairs, markov_pairs
 from causalrun.studies.network.confusions import Confusions
-from causalrun.studies.network.importing import read_people
 from causalrun.studies.network.questions import Pair, Preset, Questionnaire
 
 ERRORS = ("error", *(f"error_{rung}" for rung in RUNGS))
@@ -36,6 +35,5 @@ NETWORK = Preset(
     task="query",
     query=pl.col("query"),
     questionnaire=questionnaire,
-    read_people=read_people,
     measures=(*ERRORS, *CONFUSIONS),
 )

@@ -89,8 +89,6 @@ class Preset:
     """The name of each row's query, which is null where only the task is known."""
     questionnaire: Callable[[str, str | None, Sequence[str]], Questionnaire]
     """For a `graph`, its stated `numbers`, and the queries that the judgments have for them."""
-    read_people: Callable[..., pl.DataFrame]
-    """Reads the file that `humans` names."""
     measures: tuple[str, ...] = ()
     """The study's own columns of `metrics`, besides those that every network has."""
     screened: tuple[str, ...] = ()

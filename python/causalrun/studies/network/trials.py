@@ -13,7 +13,7 @@ from causalrun.analysis.base import Context
 from causalrun.core.judgments import ANSWERED
 from causalrun.studies.network.metrics import completed
 from causalrun.studies.network.options import RatingOptions
-from causalrun.studies.network.people import IS_HUMAN, People, as_judgments, with_people
+from causalrun.studies.network.people import IS_HUMAN, People, as_judgments
 from causalrun.studies.network.questions import Questionnaire
 
 LONE_STORY = pl.when(pl.col("domain").n_unique() == 1).then(pl.first("domain"))
@@ -49,7 +49,6 @@ class Trials:
     def __init__(self, judgments: pl.DataFrame, context: Context[RatingOptions]) -> None:
         self.options, self.seed, book = context.options, context.seed, context.codebook
         self.preset = preset = self.options.preset
-        judgments = with_people(judgments, context)
         named = context.cell(
             *preset.keys, *(name for name in self.options.factors if name not in self.options.sampled)
         )
