@@ -71,6 +71,21 @@ def test_an_item_that_is_rejected_again_between_successes_has_failed(runs, serve
     assert len(server.calls) <= ITEMS + 4
 
 
+def test_our_own_control_suits_an_agent_that_is_held_to_options_and_is_in_no_result(runs, server):
+    config = {"study": "chains", "lengths": 3, "agents": [server.agent(server="vllm", constrain=True)]}
+
+    async def script(call):
+        if call.number >= 23 and call.prompt == server.calls[23].prompt:
+            return unheard_of()
+        held = call.body.get("structured_outputs")
+        return call.reply(held["choice"][0] if held else "Well, yes.")
+
+    server.script = script
+    results = causalrun.batch(config, out=runs.out, analysis=False, quiet=True)
+    assert any(record["item"] == "(control)" for record in runs.records())
+    assert (statuses(results), results.complete) == ({"answered": 23, "failed": 1}, True)
+
+
 def test_a_prompt_that_a_firewall_bars_does_not_block_the_run(runs, server):
     bad = prompts(runs.configure(server.agent()))[100]
 

@@ -28,7 +28,7 @@ back_off = tenacity.wait_random_exponential(multiplier=1, min=0.1, max=60)
 
 
 def control() -> Request:
-    return Request(CONTROL, uuid4().hex[:16])
+    return Request(CONTROL, uuid4().hex[:16], options=("Yes", "No"))
 
 
 def is_rejection(failure: Failure) -> bool:
