@@ -17,7 +17,7 @@ from causalrun.report.blocks import Figure, Report, Section, Table
 from causalrun.report.plots.layout import MOST_SERIES
 from causalrun.report.words import listed
 
-_MOST_SENTENCES = 10
+_MOST_SENTENCES = 5
 _MOST_FINDINGS = 3
 _ENDS = ("", "_lo", "_hi", "_lo_new", "_hi_new")
 _CROSSED = pl.col("factor").str.contains(CROSS)
@@ -52,20 +52,29 @@ def build(frames: Frames, measures: Mapping[str, Measure], context: Context[Any]
         figures = _figures(name, rows, frames["level_means"], wording)
         table = _table(name, f"Each level of {named(factor)} less the baseline", rows.drop("factor"), wording)
         title = f"Does “{named(factor)}” change the answers?"
-        section = Section(title, lead, [*figures, *more[:_MOST_SENTENCES], table])
+        section = Section(title, lead, [*figures, *_first(more), table])
         (asked if factor in theirs else built_in).append(section)
         findings += [sentences] * (factor in theirs)
     if (crossed := contrasts.filter(_CROSSED)).height:
         lead, *more = wording.interactions(crossed)
         table = _table("interactions", "How far one factor's effect changes with another", crossed, wording)
         title = "Does one factor's effect depend on another?"
-        (asked or built_in).append(Section(title, lead, [*more[:_MOST_SENTENCES], table]))
+        (asked or built_in).append(Section(title, lead, [*_first(more), table]))
         users = crossed.filter(pl.col("factor").str.split(CROSS).list.first().is_in(theirs))
         findings += [wording.interactions(users)] if users.filter(CLEAR).height else []
     each = max(_MOST_FINDINGS // max(len(findings), 1), 1)
     return (
         Report(sections=asked, findings=[one for sentences in findings for one in sentences[:each]]),
         Report(sections=built_in, methods=[_CONTRASTS, *_sampling(book)], references=[_HOLM]),
+    )
+
+
+def _first(sentences: list[str]) -> list[str]:
+    rest = len(sentences) - _MOST_SENTENCES
+    return (
+        sentences
+        if rest < 2
+        else [*sentences[:_MOST_SENTENCES], f"The table has {rest:,} more clear effects."]
     )
 
 

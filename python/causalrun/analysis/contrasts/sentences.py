@@ -59,11 +59,14 @@ class Wording:
         return "".join(f", for {name} {row[name]}" for name in self.apart)
 
     def _clear(self, rows: pl.DataFrame) -> Iterator[tuple[Row, pl.DataFrame, int]]:
-        """Each contrast that is clear for some agent: its largest case, all cases, and the agents tested."""
+        """The clear contrasts, those of most agents first: the largest case, all, and the agents tested."""
         order = pl.col("measure").cast(pl.Enum(list(self.titles)))
         tested = rows.drop_nulls("p").sort(order, maintain_order=True)
         keys = ["factor", "level", "baseline", "measure", *self.apart]
-        for _, part in tested.filter(CLEAR.any().over(keys)).group_by(keys, maintain_order=True):
+        widest = tested.filter(CLEAR.any().over(keys)).sort(
+            -CLEAR.sum().over(keys).cast(pl.Int64), maintain_order=True
+        )
+        for _, part in widest.group_by(keys, maintain_order=True):
             clear = part.filter(CLEAR).sort(-pl.col("difference").abs(), maintain_order=True)
             yield clear.row(0, named=True), clear, part.height
 
@@ -79,9 +82,9 @@ class Wording:
         subject = "The difference" if tested.height == 1 else "The strongest sign of one"
         chance = ", which chance can explain among so many tests" * (low > ROUNDING or high < -ROUNDING)
         return (
-            f"{opening} {'any measure' if several else title}. {subject} is {_size(row['difference'])}"
-            f"{f' in {title}' * several} for {row['agent']} (95% interval {_size(low)} to {_size(high)})"
-            f"{chance}."
+            f"{opening} {'any measure' if several else title}. {subject} is {_size(row['difference'], row)}"
+            f"{f' in {title}' * several} for {row['agent']} "
+            f"(95% interval {_size(low, row)} to {_size(high, row)}){chance}."
         )
 
     def _scope(self, row: Row, *, first: bool) -> str:
@@ -89,7 +92,7 @@ class Wording:
             return ""
         new = self.new if first else "new materials"
         if row["difference_lo_new"] > 0 or row["difference_hi_new"] < 0:
-            return f" The direction should hold for {new} too."
+            return f" That direction should hold for {new} too."
         return f" Whether that holds for {new} is not settled."
 
 
@@ -98,14 +101,16 @@ def named(factor: str) -> str:
 
 
 def _amount(row: Row) -> str:
-    return f"{_size(abs(row['difference']))} {'higher' if row['difference'] > 0 else 'lower'}"
+    return f"{_size(abs(row['difference']), row)} {'higher' if row['difference'] > 0 else 'lower'}"
 
 
 def _interval(row: Row) -> str:
     """In the direction that the sentence has named."""
     ends = sorted(row[f"difference_{end}"] * (1 if row["difference"] > 0 else -1) for end in ("lo", "hi"))
-    return f"95% interval {_size(ends[0])} to {_size(ends[1])}"
+    return f"95% interval {_size(ends[0], row)} to {_size(ends[1], row)}"
 
 
-def _size(value: float) -> str:
-    return number(value, 1 if abs(value) >= 10 else 2 if abs(value) >= 0.02 else 3)
+def _size(value: float, row: Row) -> str:
+    """To the same decimals as the rest of its row."""
+    largest = max(abs(row["difference_lo"]), abs(row["difference_hi"]))
+    return number(value, 1 if largest >= 10 else 2 if largest >= 0.05 else 3 if largest >= 0.005 else 4)
