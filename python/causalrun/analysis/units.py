@@ -53,9 +53,21 @@ def in_parts(
         yield _marked(levels.rows_of(analysis, part, judgments, context))
         return
     for number, agents in enumerate(shares):
-        some = judgments.filter(pl.col("agent").is_in(agents.implode()) | IS_HUMAN)
+        some = _where(judgments, pl.col("agent").is_in(agents.implode()) | IS_HUMAN)
         rows = levels.rows_of(analysis, part, some, context)
         yield _marked(rows.filter(~IS_HUMAN) if number else rows)
+
+
+def _where(judgments: pl.DataFrame, chosen: pl.Expr) -> pl.DataFrame:
+    """An agent's rows mostly lie together, and slices of them take no memory."""
+    runs = (
+        judgments.select(chosen.rle().struct.unnest())
+        .with_columns(end=pl.col("len").cum_sum())
+        .filter("value")
+    )
+    if not 0 < len(runs) <= 100:
+        return judgments.filter(chosen)
+    return pl.concat(judgments.slice(end - size, size) for size, _, end in runs.rows())
 
 
 def as_unread(judgments: pl.DataFrame, lost: pl.Expr) -> pl.DataFrame:

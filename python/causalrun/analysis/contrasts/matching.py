@@ -15,24 +15,21 @@ def matched(members: pl.DataFrame, cells: Cells) -> tuple[pl.DataFrame, pl.DataF
     replies, read = cells.replies, pl.col("read")
     unread = replies.filter(~read).join(replies.filter(read), ["id", "prompt"], "anti")
     values, parts = [cells.values], []
+    answers, gone = pl.col("answers"), pl.col("gone")
     # Within one contrast a cell is in one block, so all its blocks can be measured again at once.
     for number, (_, part) in enumerate(members.group_by("factor", "level", maintain_order=True), 1):
         blocks = part.select("block", "id")
         lost = blocks.join(unread, "id").select("block", "prompt").unique()
         near = blocks.join(lost, "block", "semi").join(replies, "id")
         dropped = near.filter(read).join(lost, ["block", "prompt"], "semi")
-        changed = pl.col("block").is_in(dropped["block"].unique().implode())
-        parts.append(part.filter(~changed))
-        kept = near.filter(changed, read).join(lost, ["block", "prompt"], "anti")
-        again = part.filter(changed).join(
-            kept.group_by("block", "id").len("kept"), ["block", "id"], how="left", maintain_order="left"
+        part = (
+            part.join(dropped.group_by("id").len("gone"), "id", how="left", maintain_order="left")
+            .filter((gone.fill_null(0) <= (1 - LEAST_READ) * answers).all().over("block"))
+            .with_columns(answers - gone.fill_null(0))
         )
-        again = again.filter(
-            (pl.col("kept").fill_null(0) >= LEAST_READ * pl.col("answers")).all().over("block")
-        )
-        if again.height:
-            found = cells.values_of(near.join(again, "block", "semi")["row"], dropped["row"])
-            renumbered = pl.col("id") + number * cells.table.height
+        renumbered = pl.col("id") + number * cells.table.height
+        if (again := part.drop_nulls("gone")).height:
+            found = cells.values_of(near.join(again, "id", "semi")["row"], dropped["row"])
             values.append(found.join(again, "id", "semi", maintain_order="left").with_columns(renumbered))
-            parts.append(again.with_columns(renumbered, answers="kept").drop("kept"))
+        parts.append(part.with_columns(id=pl.when(gone > 0).then(renumbered).otherwise("id")).drop("gone"))
     return pl.concat(parts).sort("block", "side"), pl.concat(values)
