@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 import yaml
 
+import causalrun
 from tests.surveys.configs import CONSENT, MARKUP, marked_up, table
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -134,6 +135,19 @@ def test_twelve_people_beside_a_model(host, tmp_path):
         (ids[row["participant"]], row["item"], row["judgment"]) for row in host.answers() if row["item"]
     ]
     assert stored == given and len(given) == 12 * 8
+
+    causalrun.batch(host.config, out=tmp_path / "run", analysis=False, quiet=True)
+    results = causalrun.analyze(tmp_path / "run", host.folder, out=tmp_path / "out", quiet=True)
+    assert [row[-3:] for row in results.frames["exclusions"].rows()] == [("failed an attention check", 1, 8)]
+    kept = pl.DataFrame(given, ["id", "item", "value"], orient="row").filter(pl.col("id") != "prolific8")
+    cell = ["world", "role", "query"]
+    means = kept.join(items, "item").group_by(cell).agg(pl.mean("value") / 100).sort(cell)
+    beside = results.frames["profiles"].filter(agent="normative").sort(cell)
+    assert len(means) == 16 and beside["people"].to_list() == pytest.approx(means["value"].to_list())
+    assert results.frames["versus_people"].select("world", "role").n_unique() == 4
+    report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "normative (simulated)" in report and "failed an attention check" in report
+    assert not any(b"prolific" in path.read_bytes() for path in (tmp_path / "out").rglob("*.*"))
 
 
 def test_by_keyboard_alone_with_no_preset_answer(host, tmp_path):
