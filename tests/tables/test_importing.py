@@ -244,6 +244,8 @@ def rated(table, where, value):
         (LONG, {"exclude": {"faster_than": 5}}, 'no column "seconds"'),
         (LONG, {"tables": {"other.csv": {"scale": 1}}}, 'no table is called "other.csv"'),
         (LONG.rename({"participant": "model"}), {}, 'is "model" the agent'),
+        (WIDE.with_columns(pl.col("participant").replace("p6", "Mean")), {}, "row 6: .* a summary"),
+        (WIDE.rename({task: str(at) for at, task in enumerate(TASK_NAMES)}), {}, "count from 0"),
         (WIDE.rename({"I": "q_a_0123456789ab"}), {}, "no item that is known"),
     ],
 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from causalrun.analysis.base import Context, Options
+from causalrun.analysis.base import HUMANS, Context, Options
 from causalrun.config.plan import load_plan
 from causalrun.core import plugins
 from causalrun.core.codebook import Codebook
@@ -16,7 +16,7 @@ from causalrun.core.items import Fact
 from causalrun.core.judgments import conform
 from causalrun.core.settings import check
 from causalrun.run.run import Run
-from causalrun.run.store.manifest import NAME, Manifest, is_run
+from causalrun.run.store.manifest import NAME, Manifest, is_run, read_manifest
 from causalrun.studies import BUILT_IN
 from causalrun.studies.base import Study
 from causalrun.studies.importing import Materials, read_judgments, with_people
@@ -25,6 +25,7 @@ from causalrun.tables.settings import Layout
 from causalrun.tables.surveys import is_survey
 
 _SETTINGS = "analysis settings"
+_LAYOUT = (*Layout.model_fields, "tables")
 
 
 @dataclass(frozen=True)
@@ -80,23 +81,28 @@ def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, 
     }
     configs = [at for at, path in paths.items() if path.suffix.lower() in (".yaml", ".yml")]
     tables = {at: source for at, source in enumerate(sources) if at not in (*runs, *loaded, *configs)}
+    stored = {at: read_manifest(paths[at]).config["analysis"] for at in runs}
+    if "humans" not in settings and 0 in stored:
+        # People whom the run's config already names are read once, and as it says.
+        tables = {
+            at: it
+            for at, it in tables.items()
+            if at not in paths or str(paths[at].resolve()) != stored[0].get("humans")
+        }
     # How a table on the command line is read says nothing of the people in a run's config, nor the reverse.
-    apart = {*Layout.model_fields, "tables"} if tables and "humans" not in settings else set()
+    apart = _LAYOUT if tables and "humans" not in settings else ()
     beside = {at: _Study(source.study, Materials()) for at, source in loaded.items()}
     for at in runs:
-        run = Run.open(paths[at], {key: value for key, value in settings.items() if key not in apart})
-        loaded[at], beside[at] = _of_run(run, run.judgments()), _Study(run.study, _materials(run))
-        stored = run.manifest.config["analysis"]
-        beside[at] = beside[at]._replace(
-            settings={key: stored[key] for key in stored.keys() - {*Layout.model_fields, "tables", "humans"}}
-        )
+        run = Run.open(paths[at], _without(settings, apart))
+        loaded[at] = _of_run(run, run.judgments())
+        beside[at] = _Study(run.study, _materials(run), _without(stored[at], (*_LAYOUT, "humans")))
     beside |= {at: _of_config(paths[at]) for at in configs}
     for at, path in paths.items():
         if is_survey(path):
             materials = Materials.of_survey(path)
             assert materials.survey
             beside[at] = _Study(plugins.find("studies", materials.survey.manifest["study"]), materials)
-            if len(tables) > 1 and not materials.survey.tables():
+            if at in tables and len(tables) > 1 and not materials.survey.tables():
                 del tables[at]  # It is there for the export beside it.
 
     first = next(iter(beside.values()), None)
@@ -118,6 +124,7 @@ def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, 
             loaded[at] = replace(
                 _described(name, study, options, judgments, materials.codebook), excluded=excluded
             )
+        _refuse_loose_people([loaded[at] for at in tables])
     if not loaded:
         raise InputError(
             f"{sources[0]}: a config holds no answers. Name a table beside it, or its run folder."
@@ -128,6 +135,19 @@ def load_sources(sources: Sequence[Path | pl.DataFrame], settings: Mapping[str, 
     combined.context.options.check(codebook=combined.context.codebook)
     materials = replace(materials, codebook=Codebook.joined([combined.context.codebook, materials.codebook]))
     return _with_baseline(combined, materials, alone=not tables or bool(apart))
+
+
+def _without(settings: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
+def _refuse_loose_people(tables: Sequence[Source]) -> None:
+    """Each source is a group of its own, so `data/*.csv` would make a group of each person."""
+    people = [table.judgments.select("agent", "participant").unique() for table in tables]
+    if len(people) > 2 and all(found["agent"].to_list() == [HUMANS] for found in people):
+        raise InputError(
+            f"{tables[0].name} and the other tables seem to hold one person each. Name their folder."
+        )
 
 
 def _of_run(run: Run, judgments: pl.DataFrame) -> Source:

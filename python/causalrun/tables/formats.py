@@ -83,7 +83,7 @@ def _load(path: Path, wanted: Sequence[str], size: int) -> Iterable[Part]:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
     suffix = path.suffix.lower()
     if suffix in _TEXT:
-        return _delimited(path, wanted)
+        return _delimited(path, wanted, min(size, 10 * BATCH_ROWS))
     if suffix in _WORKBOOKS:
         return [_workbook(path, wanted)]
     if suffix in _JSON:
@@ -129,7 +129,7 @@ def _likeness(row: Iterable[object], wanted: Sequence[str]) -> tuple[int, int]:
     return found, len(keys) if found else min(len(keys), 2)
 
 
-def _delimited(path: Path, wanted: Sequence[str]) -> Iterator[Part]:
+def _delimited(path: Path, wanted: Sequence[str], size: int) -> Iterator[Part]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     with _lines(path) as lines:
         top = list(islice(lines, HEADER_WITHIN)) or [""]
@@ -145,7 +145,7 @@ def _delimited(path: Path, wanted: Sequence[str]) -> Iterator[Part]:
             header = next(read(lines))
             above += 1
             yield _records(header, [], above, separator)
-            while block := list(islice(lines, BATCH_ROWS)):
+            while block := list(islice(lines, size)):
                 text, marks = "".join(block), set(map(str.count, block, repeat(separator)))
                 if '"' not in text and marks == {len(header) - 1} != {0}:
                     # polars is quicker, but lets stray quotes and ragged rows pass.

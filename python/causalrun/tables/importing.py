@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -77,7 +78,7 @@ def import_table(source: Any, expected: Expected, survey: SurveyFolder | None, t
         _log.warning("%s: names no participants, so each row counts as a person's. %s", table.name, remedy)
     counts = {"people": pl.col("participant").drop_nulls().n_unique(), "answers": pl.len()}
     excluded = left_out.group_by(reason=REASON, maintain_order=True).agg(**counts)
-    return Imported(rows, excluded.select(pl.lit(table.name).alias("source"), pl.all()))
+    return Imported(rows, excluded.select(pl.lit(Path(table.name).name).alias("source"), pl.all()))
 
 
 def _opened(source: Any, expected: Expected) -> Table:

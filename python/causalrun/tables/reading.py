@@ -85,8 +85,10 @@ def _tables(
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
-    is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
-    return cells.cast(pl.String).str.strip_chars().replace("", None) if is_text else cells
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(blank, None) if (blank := text.eq_missing("")).any() else text
 
 
 def _without_labels(part: Part) -> Part:
@@ -110,8 +112,10 @@ def _repeats_header(place: str, part: Part) -> pl.Series:
     first = next((at for at, title in enumerate(titles) if title), None)
     if first is None or (cells := part.body.to_series(first).alias("first")).dtype != pl.String:
         return repeats
-    squeezed = cells.str.to_lowercase().str.replace_all(r"[\s_.-]", "")
-    for at in squeezed.is_in([title.replace("_", "") for title in titles if title]).arg_true():
+    found = cells.unique()
+    squeezed = found.str.to_lowercase().str.replace_all(r"[\s_.-]", "")
+    found = found.filter(squeezed.is_in([title.replace("_", "") for title in titles if title]))
+    for at in cells.is_in(found.implode()).arg_true():
         row = list(map(key, part.body.row(at)))[: len(titles)]
         if row == titles:
             repeats[at] = True

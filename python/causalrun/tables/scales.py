@@ -46,8 +46,8 @@ def refuse_other_scales(table: Table, rows: pl.DataFrame, expected: Expected) ->
     rows = rows.select("agent", *labels, value, _asked=rows.select(asked).hash_rows())
 
     def refuse(whose: str, found: pl.DataFrame) -> None:
-        low, high = found.select(pl.min("low"), pl.max("top")).row(0)
-        ends = f"{low:g} and {high:g}" if high > 1 else "0 and 1"
+        least, most = found.select(pl.min("low"), pl.max("top")).row(0)
+        ends = f"{least:g} and {most:g}" if most > 1 else "0 and 1"
         raise InputError(
             f"{table.name}: judgments{whose} all lie between {ends}, but the scale is 0 to 100. {_REMEDY}"
         )
@@ -56,10 +56,11 @@ def refuse_other_scales(table: Table, rows: pl.DataFrame, expected: Expected) ->
     if rows.select(((top <= 1) & (top > 0)) | likert).item():
         refuse("", rows.select(**ends))
     cell = [name for name in labels if name != "participant"]
-    for keys in ([], *([name] for name in labels), cell, labels):
+    for keys in dict.fromkeys([(), *((name,) for name in labels), (*cell,), (*labels,)]):
+        low = rows.filter(top.over("agent", *keys) <= LIKERT_TOP)
         # One person's few ratings in one cell may all be low.
         doubt = shares | (likert & ("participant" not in keys or len(keys) == 1))
-        groups = rows.group_by("agent", *keys, maintain_order=True).agg(_doubt=doubt, **ends).filter("_doubt")
+        groups = low.group_by("agent", *keys, maintain_order=True).agg(_doubt=doubt, **ends).filter("_doubt")
         if len(groups):
             named = groups.select(keys or "agent").unique(maintain_order=True)
             names = ", ".join(f'"{"/".join(map(str, row)):.60}"' for row in named.head(_MOST_NAMED).rows())

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 import polars as pl
 
 from causalrun.core.errors import InputError, suggest
+from causalrun.core.labels import HUMANS
 from causalrun.core.tags import export_tag
 from causalrun.tables import exports
 from causalrun.tables.form import Expected
@@ -72,6 +73,8 @@ def _questions(table: Table, spare: list[str], expected: Expected) -> Questions:
                 f'{table.name}: the column "{title}" is no item that is known here. Name the folder of the '
                 "survey that it comes from beside it, or put the file into that folder."
             )
+    if "0" in spare and "0" not in found and "1" in found and not expected.settings.questions:
+        raise InputError(f"{table.name}: the columns count from 0. Say what each asks under `questions`.")
     for name, meant in expected.settings.questions.items():
         if isinstance(meant, str):
             meant = {form.asked if form.asked and meant not in ids else "item": meant}
@@ -116,9 +119,12 @@ def _mapping(ours: str, theirs: str) -> str:
 
 def _lengthened(table: Table, questions: Questions) -> Table:
     """A blank cell is a question that the person was not asked."""
+    for name in {"participant", "agent"} & {*table.frame.columns}:
+        sums = table.text(name).str.contains("(?i)^(totals?|sum|mean|average|median|sd):?$")
+        table.refuse(name, sums, "looks like a summary of the other rows. Remove it.")
     answers = pl.DataFrame(table.given(title).alias(str(at)) for at, title in enumerate(questions))
     rest = table.frame.drop(questions)
-    if "participant" not in rest.columns and "agent" not in rest.columns:
+    if "participant" not in rest.columns and (table.text("agent").str.to_lowercase() == HUMANS).all():
         # Equal rows are one person's, pasted twice, unless they could be equal by chance.
         person, row = pl.col(PLACE), answers.hash_rows()
         if row.is_duplicated().any():
