@@ -125,3 +125,16 @@ def test_no_input_is_overwritten(config, tmp_path, monkeypatch):
 def test_files_of_one_person_each_are_not_taken_for_groups():
     with pytest.raises(causalrun.InputError, match="Name their folder"):
         load_sources(LONG.partition_by("participant"), {})
+
+
+def test_a_study_of_whole_ratings_takes_another_scale_and_its_own_facts():
+    table = pl.DataFrame({"scenario": "species", "condition": "chain", "judgment": [1, 2, 7]})
+    found = load_sources([table], {"study": "strength", "scale": "1-7"}).judgments["judgment"]
+    assert (found.dtype, found.to_list()) == (pl.Int64, [0, 17, 100])
+
+
+def test_a_table_may_have_thousands_of_columns(tmp_path):
+    titles = {f"Q{at}": "I" for at in range(1_200)}
+    path = qualtrics(tmp_path / "export.csv", {"p1": dict(zip(titles, range(1_200), strict=True))})
+    questions = {f"{title}_1": task for title, task in titles.items()}
+    assert len(load_sources([path], {"questions": questions, "scale": [0, 1_200]}).judgments) == 1_200

@@ -23,7 +23,7 @@ def judgments_of(table: Table, expected: Expected) -> pl.DataFrame:
     blanks = pl.col(pl.String).exclude("agent", "excerpt", "judgment").replace(list(MISSING), None)
     table = replace(table, frame=table.frame.with_columns(blanks))
     given = [name for name in table.frame.columns if name in (*schema, *factors) and name != "judgment"]
-    rows = pl.DataFrame(_typed(table, name, expected) for name in given)
+    rows = pl.DataFrame([_typed(table, name, expected) for name in given])
     rows = rows if "agent" in given else rows.with_columns(agent=pl.lit(HUMANS))
 
     whole = {*expected.asked} <= {*given}
@@ -117,9 +117,11 @@ def _answers(table: Table, rows: pl.DataFrame, expected: Expected) -> pl.Series:
         table = replace(table, frame=table.frame.with_columns(judgment=meant))
     if isinstance(answer, Rating):
         values = scales.ratings(table, expected.settings.scale)
-        if expected.schema["judgment"] == pl.Int64:
+        if expected.schema["judgment"] != pl.Int64:
+            return values
+        if not expected.settings.scale:
             table.refuse("judgment", values != values.round(), "is not whole. Give the table's `scale`.")
-        return values
+        return values.round()
     if isinstance(answer, Number):
         return table.numbers("judgment")
     facts = rows.select(name for name in rows.columns if name in expected.form.facts)

@@ -49,8 +49,10 @@ def read_export(source: Any, wanted: Sequence[str], columns: Mapping[str, str]) 
 
 def column_of(table: Table, name: str, setting: str) -> str:
     """The table's spelling of a column that a setting names."""
+    if name in table.frame.columns:
+        return name
     titles = [title for title in table.frame.columns if not title.startswith("_")]
-    for title in sorted(titles, key=lambda title: title != name):
+    for title in titles:
         if key(title) == key(name):
             return title
     raise InputError(f'{table.name}: no column "{name}", which `{setting}` names. {suggest(name, titles)}')

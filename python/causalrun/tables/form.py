@@ -71,9 +71,9 @@ class Expected:
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
-        # Ratings from another scale are not whole.
-        answer = {**self.answer.columns, **({"judgment": float} if self.settings.scale else {})}
-        return self.form.schema(answer) | ({TURN: pl.Int64()} if TURN in self.codebook.added else {})
+        return self.form.schema(self.answer.columns) | (
+            {TURN: pl.Int64()} if TURN in self.codebook.added else {}
+        )
 
     @cached_property
     def columns(self) -> list[str]:

@@ -20,7 +20,8 @@ from causalrun.tables.workbooks import sheets
 MAX_BYTES = 500_000_000
 """Of a file, and of a workbook once unpacked."""
 MAX_ROWS = 20_000_000
-MAX_COLUMNS = 2_000
+MAX_COLUMNS = 10_000
+"""Qualtrics writes five for each question that it times."""
 MAX_CELL = 10_000_000
 BATCH_ROWS = 10_000
 HEADER_WITHIN = 100
@@ -108,8 +109,10 @@ def _as_polars(frame: Any) -> pl.DataFrame:
         frame = frame.reset_index()
     # Through lists, because polars' own conversion needs pyarrow and refuses columns of mixed types.
     return pl.DataFrame(
-        pl.Series(str(title), values.astype(object).where(values.notna(), None).tolist(), strict=False)
-        for title, values in frame.items()
+        [
+            pl.Series(str(title), values.astype(object).where(values.notna(), None).tolist(), strict=False)
+            for title, values in frame.items()
+        ]
     )
 
 
@@ -166,7 +169,7 @@ def _delimited(path: Path, wanted: Sequence[str], size: int) -> Iterator[Part]:
 def _records(header: list[str], records: list[list[str]], above: int, separator: str) -> Part:
     width, widths = len(header), set(map(len, records))
     columns = islice(zip_longest([""] * width, *records), width)
-    body = pl.DataFrame(pl.Series(str(at), cells, pl.String)[1:] for at, cells in enumerate(columns))
+    body = pl.DataFrame([pl.Series(str(at), cells, pl.String)[1:] for at, cells in enumerate(columns)])
     part = _whole(body, above)._replace(header=header, separator=separator)
     # A bare decimal comma can push even an empty last cell over the edge.
     exact = separator == "," and width in widths
@@ -192,7 +195,7 @@ def _json_lines(path: Path, size: int) -> Iterator[Part]:
     objects = _objects(path)
     while batch := dict(islice(objects, size)):
         columns = (_json_column(name, [record.get(name) for record in batch.values()]) for name in header)
-        yield Part(header, pl.DataFrame(columns), pl.Series(list(batch)))
+        yield Part(header, pl.DataFrame(list(columns)), pl.Series(list(batch)))
 
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -46,6 +46,8 @@ def identified(table: Table, taken: Collection[str], mapped: str) -> Table:
         # An id may be entered on one screen only, or not at all.
         files = pl.DataFrame([ids.alias("id"), table.frame[FILE]])
         ids = files.select(pl.coalesce("id", pl.col("id").drop_nulls().first().over(FILE), FILE)).to_series()
+        if files.with_columns(id=ids).n_unique() > ids.n_unique():
+            _log.warning("%s: some files name the same participant, and count as one person's.", table.name)
     written = ids.drop_nulls().unique(maintain_order=True)
     if written.is_empty():
         return table

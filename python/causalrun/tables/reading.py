@@ -52,7 +52,7 @@ def text_batches(path: Path, wanted: Sequence[str] = ()) -> Iterator[Table]:
     tell the header from a title above it. They need not all be columns.
     """
     for table in _tables(path, wanted, _EVERY_COLUMN, BATCH_ROWS):
-        yield replace(table, frame=pl.DataFrame(_as_text(table, cells) for cells in table.frame))
+        yield replace(table, frame=pl.DataFrame([_as_text(table, cells) for cells in table.frame]))
 
 
 def _as_text(table: Table, cells: pl.Series) -> pl.Series:
@@ -73,7 +73,7 @@ def _tables(
             raise InputError(f"{place}, {part.problem}")
         part = _without_labels(part)
         # Numbers for names until the end, since polars takes some names for patterns.
-        body = pl.DataFrame(_tidy(part.body.to_series(at).alias(str(at))) for at in names)
+        body = pl.DataFrame([_tidy(part.body.to_series(at).alias(str(at))) for at in names])
         filled = body.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series()
         kept = filled & ~_repeats_header(place, part)
         if kept.any():
@@ -133,18 +133,19 @@ def _match(
     """The name that each kept column gets, by position."""
     wanted = {key(column): column for column in (*required, *optional)}
     names: dict[int, str] = {}
-    spare = {}
+    spare, taken = {}, set()
     for index, title in enumerate(header):
         title = title.strip()
         if key(title) not in wanted:
             spare[key(title)] = title
         if column := wanted.get(key(title), title if others else None):
-            if column in names.values():
+            if column in taken:
                 raise InputError(f'{name}: two columns are called "{column}". Rename or remove one.')
             names[index] = column
+            taken.add(column)
     problems = []
     for spelling, column in wanted.items():
-        if column in names.values():
+        if column in taken:
             continue
         near = get_close_matches(spelling, spare, n=1, cutoff=0.88)
         if near and (column in required or not others):

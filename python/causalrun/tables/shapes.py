@@ -43,11 +43,13 @@ def long(table: Table, expected: Expected) -> tuple[Table, pl.DataFrame]:
     rest = [table.frame[name] for name in spare if name in table.frame.columns and name not in wide]
     used = set(map(key, [*rules.checks, *rules.where, *rules.unless, *_OF_A_RUN]))
     undeclared = pl.DataFrame(
-        cells
-        for cells in rest
-        if cells.count()
-        and key(cells.name) not in used
-        and not (table.tool and exports.OF_THE_TOOL.fullmatch(key(cells.name)))
+        [
+            cells
+            for cells in rest
+            if cells.count()
+            and key(cells.name) not in used
+            and not (table.tool and exports.OF_THE_TOOL.fullmatch(key(cells.name)))
+        ]
     )
     _refuse_missing(table, undeclared, wide, expected)
     hashed = pl.DataFrame([table.text("seconds"), *(cells for cells in rest if cells.dtype != pl.Object)])
@@ -122,7 +124,7 @@ def _lengthened(table: Table, questions: Questions) -> Table:
     for name in {"participant", "agent"} & {*table.frame.columns}:
         sums = table.text(name).str.contains("(?i)^(totals?|sum|mean|average|median|sd):?$")
         table.refuse(name, sums, "looks like a summary of the other rows. Remove it.")
-    answers = pl.DataFrame(table.given(title).alias(str(at)) for at, title in enumerate(questions))
+    answers = pl.DataFrame([table.given(title).alias(str(at)) for at, title in enumerate(questions)])
     rest = table.frame.drop(questions)
     if "participant" not in rest.columns and (table.text("agent").str.to_lowercase() == HUMANS).all():
         # Equal rows are one person's, pasted twice, unless they could be equal by chance.
