@@ -7,6 +7,7 @@ A pilot is 20 other agents with another seed. The effect to plan for is the mean
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +20,11 @@ WORLD = {
     "factors": {"world": {"closed": "Nothing else can cause it.", "open": "Other things may."}},
     "instructions": "{world} Answer briefly.",
 }
-COLLIDER = {"study": "collider", "conditions": {"content": "story", "load": "plain", "style": "direct"}}
+COLLIDER = {
+    "study": "collider",
+    "conditions": {"content": "story", "load": "plain", "style": "direct"},
+    "analysis": {"levels": "pooled", "resamples": 200},
+}
 
 
 def designs(folder):
@@ -66,7 +71,9 @@ def found_by_running(config, measure, folder):
     """The mean effect, and the share of agents for which the report shows it: `power` and `power_new`."""
     causalrun.batch(config, out=folder, analysis=False, quiet=True)
     source = load_source(folder)
-    frames = source.study.analyze(source.judgments, source.context)
+    # Comparing every two of some hundred agents takes long, and changes no contrast or interval.
+    study = replace(source.study, analyses=[replace(one, profiles=None) for one in source.study.analyses])
+    frames = study.analyze(source.judgments, source.context)
     if "factors" in config:
         rows, name, null = frames["contrasts"].filter(measure=measure), "difference", 0
         clear = pl.col("p_adjusted") < 0.05

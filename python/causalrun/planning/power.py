@@ -1,8 +1,9 @@
 """Many simulated agents' units, put through the tests and intervals that a report uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -39,11 +40,22 @@ def curves(
     elif not variation.source and target.unit in ("version", "item"):
         choices.add(1)
     for times in sorted(choices):
-        for number in sorted({size, *SIZES.get(target.axis, SIZES["items"])}):
-            found = simulate(target, variation, effect, number, times)
-            yield {target.axis: number, "repeats": times, **found}
+        rows = {}
+        for number in sorted({size, *SIZES.get(target.axis, SIZES["items"])} - {0}):
+            rows[number] = found = simulate(target, variation, effect, number, times)
             if number >= size and min(found["power"], found.get("power_new", 1)) >= _ENOUGH:
                 break
+        for number in set(_crossings(rows)) - rows.keys() if target.unit != "item" else ():
+            rows[number] = simulate(target, variation, effect, number, times)
+        yield from ({target.axis: number, "repeats": times, **rows[number]} for number in sorted(rows))
+
+
+def _crossings(rows: Mapping[int, Mapping[str, float]]) -> Iterator[int]:
+    """The sizes between those tried at which a power should first be enough."""
+    for (small, less), (large, more) in pairwise(rows.items()):
+        for name in ("power", "power_new"):
+            if less.get(name, 1) < WANTED <= more.get(name, 1):
+                yield ceil(np.interp(WANTED, [less[name], more[name]], [small, large]))
 
 
 def simulate(

@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from causalrun.analysis.contrasts.sentences import listed
 from causalrun.core.labels import shown_cost
 from causalrun.planning.power import DRAWS, WANTED
-from causalrun.planning.separation import AGENTS, NOISE, Separation
+from causalrun.planning.separation import NOISE, Separation
 from causalrun.planning.target import Target
 from causalrun.planning.variation import PUBLISHED, Variation
 from causalrun.report import plots
@@ -73,7 +74,7 @@ def of_separation(found: Separation, models: Sequence[str], block: str) -> Repor
     table = found.recovery
     chosen, random = table.select(pl.mean("recovery", "recovery_random")).row(0)
     findings = [
-        f"With the chosen queries, the true one of {' and '.join(models)} is named for {chosen:.0%} of "
+        f"With the chosen queries, the true one of {listed(models)} is named for {chosen:.0%} of "
         f"simulated agents, against {random:.0%} with as many random queries."
     ]
     if (weakest := table.sort("recovery").row(0, named=True))["recovery"] < WANTED:
@@ -82,7 +83,7 @@ def of_separation(found: Separation, models: Sequence[str], block: str) -> Repor
             f"{weakest['recovery']:.0%}. More queries or `repeats` help, unless a rival can mimic it."
         )
     caption = (
-        f"The share of {AGENTS} simulated agents whose own model has the lowest AIC, "
+        f"The share of {found.agents} simulated agents whose own model has the lowest AIC, "
         f"when a rating has an error with an SD of {NOISE}."
     )
     headings = {"n_queries": "Queries", "recovery": "Chosen queries", "recovery_random": "Random queries"}
@@ -150,7 +151,8 @@ def _design(row: dict[str, Any], axis: str) -> str:
         return f"{row[axis]:,} {axis}"
     cost = f", {_cost(row)}" if row["cost_hi"] is not None else ""
     repeats = f"{row['repeats']} repeat{'s' * (row['repeats'] > 1)}"
-    return f"{row[axis]:,} {axis} and {repeats} ({row['calls']:,} calls{cost})"
+    size = "1 story" if row[axis] == 1 else f"{row[axis]:,} {axis}"
+    return f"{size} and {repeats} ({row['calls']:,} calls{cost})"
 
 
 def _cost(row: dict[str, Any]) -> str:

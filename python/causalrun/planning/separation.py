@@ -1,6 +1,6 @@
 """The queries that best tell cognitive models apart, and how often they then name the true one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -10,17 +10,20 @@ import polars as pl
 from causalrun.config.plan import Plan
 from causalrun.core.errors import InputError
 from causalrun.design.stories import Story, StoryDesign
-from causalrun.fitting import Circuit
+from causalrun.fitting import Circuit, CognitiveModel
 from causalrun.fitting.cells import Array
 from causalrun.fitting.circuit import find_model
-from causalrun.networks import Query
+from causalrun.networks import Network, Query
 from causalrun.networks.query import Rung
 from causalrun.networks.selection import choose_queries
 
 NOISE = 0.11
 """The SD of a rating between versions of a story, which gives EA its published SD."""
-AGENTS = 200
-"""Of each model. A quarter as many, drawn apart from them, serve to choose the queries."""
+_AGENTS = 400
+"""Of each model, shared among the networks."""
+_TO_CHOOSE_BY = 32
+"""Further agents, so that the queries are not judged on those that they were chosen for."""
+_RANDOM_SETS = 10
 USUAL_COUNT = 8
 _POOL: dict[Rung, int] = {"see": 60, "do": 20, "imagine": 20}
 _PLAUSIBLE = {"prior": (0.3, 0.7), "leak": (0.05, 0.35), "strength": (0.4, 0.9), "prevention": (0.4, 0.9)}
@@ -31,6 +34,8 @@ _SPARE = 2
 class Separation(NamedTuple):
     queries: list[str]
     recovery: pl.DataFrame
+    agents: int
+    """Of each model, on each network."""
 
 
 def separate(plan: Plan, names: Sequence[str], count: int | None) -> Separation:
@@ -52,7 +57,7 @@ def separate(plan: Plan, names: Sequence[str], count: int | None) -> Separation:
         by_network.setdefault(str(story.network), []).append(story)
 
     queries: list[Query] = []
-    rows = []
+    rows, agents = [], _RANDOM_SETS * max(_AGENTS // _RANDOM_SETS // len(by_network), 8)
     for stories in by_network.values():
         network, random = stories[0].network, np.random.default_rng(plan.run.seed)
         numbers = [story.numbers(closed=closed) for story in stories for closed in (False, True)]
@@ -67,16 +72,18 @@ def separate(plan: Plan, names: Sequence[str], count: int | None) -> Separation:
             )
         noise = NOISE / (len(design.variants(stories[0])) * plan.run.repeats) ** 0.5
         chosen = _chosen(circuits, size, noise, random)
-        picked = np.tile(np.isin(np.arange(len(pool)), chosen), (AGENTS, 1)).astype(float)
-        sets = {"recovery": picked, "recovery_random": random.permuted(picked, axis=1)}
         queries += [pool[place] for place in chosen]
-        for true, name in enumerate(names):
-            means = _answers(circuits[true], AGENTS, random) + random.normal(0, noise, picked.shape)
-            rates = {
-                key: np.mean(_best(circuits, means.clip(0, 1), of, noise) == true) for key, of in sets.items()
-            }
-            rows.append({"story": stories[0].name, "n_queries": size, "true_model": name, **rates})
-    return Separation(list(dict.fromkeys(map(str, queries))), pl.DataFrame(rows))
+        sets: dict[str, Sequence[Iterable[int]]] = {
+            "recovery": [chosen],
+            "recovery_random": [random.choice(len(pool), size, replace=False) for _ in range(_RANDOM_SETS)],
+        }
+        means = np.stack([_answers(circuit, agents, random) for circuit in circuits])
+        means = (means + random.normal(0, noise, means.shape)).clip(0, 1)
+        rates = {key: _recovered(network, models, pool, means, asked, noise) for key, asked in sets.items()}
+        rows.append(
+            pl.DataFrame({"story": stories[0].name, "n_queries": size, "true_model": list(names), **rates})
+        )
+    return Separation(list(dict.fromkeys(map(str, queries))), pl.concat(rows), agents)
 
 
 def _answers(circuit: Circuit, agents: int, random: np.random.Generator) -> Array:
@@ -97,7 +104,7 @@ def _chosen(circuits: Sequence[Circuit], size: int, noise: float, random: np.ran
     """
     cases = []
     for true, rival in permutations(circuits, 2):
-        means = _answers(true, AGENTS // 4, random)
+        means = _answers(true, _TO_CHOOSE_BY, random)
         fitted = rival.fit(means, np.ones_like(means))
         slopes = np.nan_to_num(rival.slopes(fitted)) * np.subtract(rival.upper, rival.lower)[:, None]
         cases.append((slopes / noise, (means - rival.predict(fitted)) / noise))
@@ -125,12 +132,25 @@ def _chosen(circuits: Sequence[Circuit], size: int, noise: float, random: np.ran
     return sorted(taken)
 
 
-def _best(circuits: Sequence[Circuit], means: Array, weights: Array, noise: float) -> Array:
-    """For each agent, the place of the model with the lowest AIC."""
-    scores = [
-        (weights * (circuit.predict(circuit.fit(means, weights)) - means) ** 2).sum(axis=1) / noise**2
-        + 2 * len(circuit.parameters)
-        for circuit in circuits
-    ]
-    best: Array = np.argmin(scores, axis=0)
-    return best
+def _recovered(
+    network: Network,
+    models: Sequence[str | CognitiveModel],
+    pool: Sequence[Query],
+    means: Array,
+    sets: Sequence[Iterable[int]],
+    noise: float,
+) -> Array:
+    """For each model, the share of its agents for which it has the lowest AIC. Each set gets as many agents.
+
+    `means` are by model, agent and query of the `pool`.
+    """
+    best = []
+    for places, some in zip(map(list, sets), np.split(means, len(sets), axis=1), strict=True):
+        ratings, scores = some[:, :, places].reshape(-1, len(places)), []
+        for model in models:
+            circuit = network.circuit([pool[place] for place in places], model)
+            misses = circuit.predict(circuit.fit(ratings, np.ones_like(ratings))) - ratings
+            scores.append((misses**2).sum(axis=1) / noise**2 + 2 * len(circuit.parameters))
+        best.append(np.argmin(scores, axis=0).reshape(len(models), -1))
+    shares: Array = (np.hstack(best) == np.arange(len(models))[:, None]).mean(axis=1)
+    return shares

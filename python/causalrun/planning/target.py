@@ -139,7 +139,7 @@ def answering(cells: Cells) -> pl.Expr:
 def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled: bool) -> pl.DataFrame:
     """Per `agent`, `group` and `unit`: the `value` that it gives the test, divided by the group's `weight`.
 
-    The division puts values on the scale of a single cell. Without a contrast, the test is of the mean of
+    The division puts values on the scale of one level. Without a contrast, the test is of the mean of
     the cells at the first levels: all of them if `pooled`, and otherwise the first.
     """
     values = cells.values.filter(measure=measure)
@@ -156,6 +156,8 @@ def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled
     )
     if not contrast:
         terms = terms.with_columns(weight=pl.col("answers") / pl.sum("answers").over("agent"))
+    # A unit's quirks may hold in all the cells at one level, so averaging those cannot be counted on to help.
+    scale = (_WEIGHT.clip(0).sum() ** 2 + _WEIGHT.clip(None, 0).sum() ** 2).sqrt()
     return (
         terms.select("agent", "id", "weight")
         .filter(answering(cells))
@@ -165,8 +167,8 @@ def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled
         .agg(
             pl.first("story"),
             side=(_WEIGHT.sum() < -1e-9).cast(pl.Int64),
-            weight=(_WEIGHT**2).sum().sqrt(),
-            value=(_WEIGHT * _VALUE).sum() / (_WEIGHT**2).sum().sqrt(),
+            weight=scale,
+            value=(_WEIGHT * _VALUE).sum() / scale,
         )
     )
 

@@ -30,7 +30,7 @@ _VALUE = pl.col("value")
 
 @dataclass(frozen=True)
 class Variation:
-    """Variances in one cell."""
+    """Variances at one level of a factor."""
 
     story: float
     unit: float
@@ -42,7 +42,6 @@ class Variation:
     """The factors' other clear effects, each as an effect on this measure that would be as clear."""
     source: str = ""
     """The pilot's name, if there is one."""
-    repeats: int = 1
     paired: bool = False
     """Whether the pilot had the contrast itself."""
 
@@ -91,7 +90,7 @@ def piloted(pilot: Path, plan: Plan, target: Target, effect: float) -> Variation
     def values(cells: Cells) -> pl.DataFrame:
         return unit_values(cells, target.measure, contrast, pooled=not people)
 
-    rows, repeats = values(cells), judgments["repeat"].n_unique()
+    rows, repeats = values(cells), judgments.select(pl.n_unique("repeat").over("agent").min()).item()
     story, unit_variance = components(rows, by_story=target.axis == "stories")
     if unit_variance is None or story is None:
         needed = "stories" if unit_variance else target.axis
@@ -104,7 +103,7 @@ def piloted(pilot: Path, plan: Plan, target: Target, effect: float) -> Variation
             "Leave --pilot out, or name a larger one."
         )
     name = source.name + " (simulated)" * bool(judgments["simulated"].any())
-    found = Variation(story, unit_variance, source=name, repeats=repeats, paired=bool(contrast))
+    found = Variation(story, unit_variance, source=name, paired=bool(contrast))
     if target.unit == "repeat":
         found = replace(found, unit=0, reply=unit_variance)
     elif repeats > 1 and not people:
