@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from causalrun.analysis.contrasts.sentences import listed
 from causalrun.core.labels import shown_cost
 from causalrun.planning.power import DRAWS, WANTED
 from causalrun.planning.separation import NOISE, Separation
@@ -13,6 +12,7 @@ from causalrun.planning.target import Target
 from causalrun.planning.variation import PUBLISHED, Variation
 from causalrun.report import plots
 from causalrun.report.blocks import Quote, Report, Section, Table
+from causalrun.report.words import listed
 
 _UNITS = {"version": "versions of one", "query": "queries", "repeat": "repeats", "item": "items"}
 
@@ -34,8 +34,8 @@ def of_power(table: pl.DataFrame, target: Target, variation: Variation, effect: 
             findings.append(f"The cheapest design with {WANTED:.0%} power{_for(scope)} has {design}.")
         else:
             findings.append(
-                f"No design of up to {table[axis].max():,} {axis} has {WANTED:.0%} power{_for(scope)}. "
-                f"The best has {table[name].max():.0%}."
+                f"No design of up to {max(table[axis]):,} {axis} has {WANTED:.0%} power{_for(scope)}. "
+                f"The best has {max(table[name]):.0%}."
             )
     findings += _assumptions(target, variation)
 

@@ -1,6 +1,6 @@
 """The queries that best tell cognitive models apart, and how often they then name the true one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -10,20 +10,19 @@ import polars as pl
 from causalrun.config.plan import Plan
 from causalrun.core.errors import InputError
 from causalrun.design.stories import Story, StoryDesign
-from causalrun.fitting import Circuit, CognitiveModel
+from causalrun.fitting import Circuit
 from causalrun.fitting.cells import Array
 from causalrun.fitting.circuit import find_model
-from causalrun.networks import Network, Query
+from causalrun.networks import Query
 from causalrun.networks.query import Rung
 from causalrun.networks.selection import choose_queries
 
 NOISE = 0.11
 """The SD of a rating between versions of a story, which gives EA its published SD."""
-_AGENTS = 400
+_AGENTS = 300
 """Of each model, shared among the networks."""
 _TO_CHOOSE_BY = 32
 """Further agents, so that the queries are not judged on those that they were chosen for."""
-_RANDOM_SETS = 10
 USUAL_COUNT = 8
 _POOL: dict[Rung, int] = {"see": 60, "do": 20, "imagine": 20}
 _PLAUSIBLE = {"prior": (0.3, 0.7), "leak": (0.05, 0.35), "strength": (0.4, 0.9), "prevention": (0.4, 0.9)}
@@ -57,7 +56,7 @@ def separate(plan: Plan, names: Sequence[str], count: int | None) -> Separation:
         by_network.setdefault(str(story.network), []).append(story)
 
     queries: list[Query] = []
-    rows, agents = [], _RANDOM_SETS * max(_AGENTS // _RANDOM_SETS // len(by_network), 8)
+    rows, agents = [], max(_AGENTS // len(by_network), 60)
     for stories in by_network.values():
         network, random = stories[0].network, np.random.default_rng(plan.run.seed)
         numbers = [story.numbers(closed=closed) for story in stories for closed in (False, True)]
@@ -73,13 +72,14 @@ def separate(plan: Plan, names: Sequence[str], count: int | None) -> Separation:
         noise = NOISE / (len(design.variants(stories[0])) * plan.run.repeats) ** 0.5
         chosen = _chosen(circuits, size, noise, random)
         queries += [pool[place] for place in chosen]
-        sets: dict[str, Sequence[Iterable[int]]] = {
-            "recovery": [chosen],
-            "recovery_random": [random.choice(len(pool), size, replace=False) for _ in range(_RANDOM_SETS)],
-        }
         means = np.stack([_answers(circuit, agents, random) for circuit in circuits])
         means = (means + random.normal(0, noise, means.shape)).clip(0, 1)
-        rates = {key: _recovered(network, models, pool, means, asked, noise) for key, asked in sets.items()}
+        own = [network.circuit([pool[place] for place in chosen], model) for model in models]
+        drawn = random.permuted(np.broadcast_to(np.arange(len(pool)) < size, means.shape), axis=2)
+        rates = {
+            "recovery": _recovered(own, means[..., chosen], np.ones_like(means[..., chosen]), noise),
+            "recovery_random": _recovered(circuits, means, drawn.astype(float), noise),
+        }
         rows.append(
             pl.DataFrame({"story": stories[0].name, "n_queries": size, "true_model": list(names), **rates})
         )
@@ -92,7 +92,8 @@ def _answers(circuit: Circuit, agents: int, random: np.random.Generator) -> Arra
         _PLAUSIBLE.get(role.kind, (low + 0.1 * (high - low), low + 0.5 * (high - low)))
         for role, low, high in zip(circuit.roles, circuit.lower, circuit.upper, strict=True)
     ]
-    values = random.uniform(*np.transpose(spans), (agents, len(spans)))
+    lows, highs = np.transpose(spans)
+    values = random.uniform(lows, highs, (agents, len(spans)))
     return circuit.predict(values.clip(circuit.lower, circuit.upper))
 
 
@@ -132,25 +133,17 @@ def _chosen(circuits: Sequence[Circuit], size: int, noise: float, random: np.ran
     return sorted(taken)
 
 
-def _recovered(
-    network: Network,
-    models: Sequence[str | CognitiveModel],
-    pool: Sequence[Query],
-    means: Array,
-    sets: Sequence[Iterable[int]],
-    noise: float,
-) -> Array:
-    """For each model, the share of its agents for which it has the lowest AIC. Each set gets as many agents.
+def _recovered(circuits: Sequence[Circuit], means: Array, asked: Array, noise: float) -> Array:
+    """For each model, the share of its agents for which it has the lowest AIC.
 
-    `means` are by model, agent and query of the `pool`.
+    `means` and `asked`, which is 0 or 1, are by model, agent and query.
     """
-    best = []
-    for places, some in zip(map(list, sets), np.split(means, len(sets), axis=1), strict=True):
-        ratings, scores = some[:, :, places].reshape(-1, len(places)), []
-        for model in models:
-            circuit = network.circuit([pool[place] for place in places], model)
-            misses = circuit.predict(circuit.fit(ratings, np.ones_like(ratings))) - ratings
-            scores.append((misses**2).sum(axis=1) / noise**2 + 2 * len(circuit.parameters))
-        best.append(np.argmin(scores, axis=0).reshape(len(models), -1))
-    shares: Array = (np.hstack(best) == np.arange(len(models))[:, None]).mean(axis=1)
+    means, asked = np.vstack(list(means)), np.vstack(list(asked))
+    scores = [
+        (asked * (circuit.predict(circuit.fit(means, asked)) - means) ** 2).sum(axis=1) / noise**2
+        + 2 * len(circuit.parameters)
+        for circuit in circuits
+    ]
+    best = np.argmin(scores, axis=0).reshape(len(circuits), -1)
+    shares: Array = (best == np.arange(len(circuits))[:, None]).mean(axis=1)
     return shares
