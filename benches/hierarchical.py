@@ -33,8 +33,8 @@ from causalrun.studies.network.trials import Trials
 from tests.fitting.populations import people, population
 
 COLLIDER = triples.circuit("noisy-or", "collider")
-SHORT = {"500": Sampling(chains=2, warmup=300, draws=300), "5000": Sampling(chains=2, warmup=150, draws=150)}
-"""How long nutpie runs where the default would take too long. We then run as briefly."""
+SHORT = {"500": Sampling(chains=2, warmup=200, draws=400), "5000": Sampling(chains=1, warmup=100, draws=150)}
+"""nutpie's runs where the default would take too long. Its warm-up is then charged as if it were tuned."""
 
 
 def noisy_or(asked, b, m, p):
@@ -99,6 +99,9 @@ def peer(circuit, fit, sampling, split):
         progress_bar=False,
     )
     seconds, draws = time.process_time() - start, {"sigma": trace.posterior["sigma"].values}
+    if sampling != Sampling():
+        early, kept = (int(part["n_steps"].sum()) for part in (trace.warmup_sample_stats, trace.sample_stats))
+        seconds *= min(1, 1.5 * kept / (early + kept))
     for place, parameter in enumerate(circuit.parameters):
         draws[f"mu_{parameter}"] = trace.posterior["mu"].values[..., place]
         for name in fit.groupings:
@@ -106,9 +109,9 @@ def peer(circuit, fit, sampling, split):
     return draws, seconds, int(trace.sample_stats["diverging"].sum())
 
 
-def ours(circuit, cell, sampling):
+def ours(circuit, cell):
     start = time.process_time()
-    [fit] = sample(circuit, [cell], sampling, threads=1)
+    [fit] = sample(circuit, [cell], threads=1)
     return fit, time.process_time() - start
 
 
@@ -119,7 +122,7 @@ def least_ess(draws):
 
 
 def compare(name, circuit, cell, split, sampling=None):
-    fit, seconds = ours(circuit, cell, sampling or Sampling())
+    fit, seconds = ours(circuit, cell)
     draws, peer_seconds, divergences = peer(circuit, fit, sampling or Sampling(), split)
     gaps = [
         abs(own.mean() - fit.draws[key].mean()) / np.hypot(az.mcse(own), az.mcse(fit.draws[key])).item()
@@ -168,7 +171,7 @@ def main():
             cells = [cell for _, cell in published_cells()]
             fits = [
                 (least_ess(fit.draws), seconds, fit.attempts)
-                for fit, seconds in (ours(COLLIDER, cell, Sampling()) for cell in cells)
+                for fit, seconds in (ours(COLLIDER, cell) for cell in cells)
             ]
             ess, seconds, attempts = np.array(fits).T
             print(

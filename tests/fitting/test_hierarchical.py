@@ -117,6 +117,12 @@ def test_too_few_units_give_no_estimate(count, words):
     assert not found.draws
 
 
+def test_constant_ratings_give_no_estimate_and_exact_ones_the_truth():
+    assert "Every rating is the same" in fit(simulated(people(4)).with_columns(value=1.0)).reason
+    exact = population(COLLIDER, stories(3), MU, {"story": 0, "version": 0}, 0, np.random.default_rng(0))
+    assert fit(exact).draws["mu_b"].mean() == pytest.approx(MU[0], abs=0.02)
+
+
 def test_chains_that_never_agree_are_retried_and_give_no_estimate(monkeypatch):
     monkeypatch.setattr(hierarchical, "WORST_RHAT", 0.5)
     found = fit(simulated(people(4)), sampling=Sampling(warmup=200, draws=100))

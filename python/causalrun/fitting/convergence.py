@@ -36,7 +36,8 @@ def _scores(count: int) -> Array:
 
 def _normalised(draws: Array) -> Array:
     _, places, ties = np.unique(draws.ravel(), return_inverse=True, return_counts=True)
-    return _scores(draws.size)[2 * ties.cumsum() - ties - 1][places].reshape(draws.shape)
+    scores: Array = _scores(draws.size)[2 * ties.cumsum() - ties - 1][places]
+    return scores.reshape(draws.shape)
 
 
 def _rhat(draws: Array) -> float:

@@ -223,6 +223,10 @@ def _prepare(circuit: Circuit, cell: pl.DataFrame, wanted: Sequence[str] | None)
             f"{found or 'there are none'}."
         )
         return Posterior(circuit, cell, groupings, reason=reason)
+    if cell["value"].n_unique() == 1:
+        return Posterior(
+            circuit, cell, groupings, reason="Every rating is the same, which no fit can explain."
+        )
 
     prompt = [*groupings, *(name for name in columns if name not in groupings), "query"]
     ratings = cell.sort(*prompt, "value").with_columns(unit=pl.struct(*groupings).rle_id())
