@@ -231,6 +231,7 @@ def rated(table, where, value):
         (rated(STORIES, WEATHER & P1, JUDGMENT / 100), {}, '"p1/weather" all lie between 0 and 1'),
         (rated(LONG, pl.col("task") == "V", LIKERT / 7), {}, "row 5: judgment .* lies below 1"),
         (rated(LONG, pl.int_range(66) == 8, 0.7), {}, 'row 9: judgment "0.7" lies below 1'),
+        (LONG.with_columns(world=None), {"factors": "world"}, "declared as a factor, is blank"),
         (LONG, {"scale": 7}, "both ends"),
         (WIDE, {"scale": "1-7"}, "row 1, column I: judgment .* Give 1 to 7"),
         (

@@ -110,7 +110,13 @@ def _refuse_missing(table: Table, undeclared: pl.DataFrame, wide: Questions, exp
             *(f'{name}: no column "{column}". {_mapping(column, "YOURS")}.' for column in missing),
             f"Columns found: {titles:.300}. If each is a question, say which under `questions`. {hint}",
         )
-    for factor in {*expected.settings.declared} - {*found, *expected.codebook.levels}:
+    for factor in {*expected.settings.declared} - {*expected.codebook.levels}:
+        if factor in table.frame.columns and not table.given(factor).count():
+            raise InputError(
+                f'{name}: the column "{factor}", which is declared as a factor, is blank. Fill it in.'
+            )
+        if factor in found:
+            continue
         remedy = suggest(factor, spare.values()) if spare else "Add it."
         raise InputError(f'{name}: no column "{factor}", which is declared as a factor. {remedy}')
 
