@@ -1,10 +1,10 @@
-"""Every command and public function, on a small input and a large one: wall time and peak memory.
+"""Every command and public function, on a small input and a large one: wall time (CPU) and peak memory.
 
     python benches/everything.py [TEXT]      only the rows whose name holds TEXT
 
 Each figure is a fresh process. A command's time includes start-up; a function's leaves out its set-up
-but not the imports that it triggers. The inputs are random, and are not those that the tests use.
-CAUSALRUN_DATA adds the published data.
+but not the imports that it triggers. CPU seconds are the whole process's.
+The inputs are random, and are not those that the tests use. CAUSALRUN_DATA adds the published data.
 """
 
 import os
@@ -25,6 +25,7 @@ STUDIES = {
     "chains": ("tracer", [{}, {"items_per_length": 12_000}]),
     "discovery": ("literal", [{}, {"repeats": 250}]),
     "strength": ("chain-biased", [{"repeats": 100}, {"repeats": 12_000}]),
+    "network": ("normative", [{}, {"repeats": 100}]),
     "switching": ("fixed-graph", [{}, {"repeats": 100}]),
 }
 
@@ -57,18 +58,18 @@ dam = mc.Model(
 )
 years = dam.simulate({n} // 10, 10, seed=1)
 """
-STAGES = """
-import polars as pl
-from causalrun.config.plan import load_plan
-from causalrun.report.write import write_report
-from causalrun.analysis.base import Context
-from causalrun.studies.collider import STUDY, measures, people, statistics
-judgments, context = pl.read_parquet("runs/collider/c/judgments.parquet"), Context(STUDY.options())
-baseline = people.people(judgments)
+NETWORK = """
+import numpy as np
+names = [f"V{{at}}" for at in range(4 if {n} < 10_000 else 12)]
+links = [*zip(names, names[1:]), *zip(names, names[2:])]
+net = causalrun.Network(", ".join(f"{{a}} -> {{b}}" for a, b in links))
+queries = [f"P({{a}} | {{b}}={{value}})" for a in names[:4] for b in names[-2:] if a != b for value in (0, 1)]
+rng = np.random.default_rng(5)
+values = rng.uniform(0.1, 0.9, ({n} // 10, 3))
 """
-MEASURE = "frames = measures.measure(judgments, baseline, context)\n"
-EXTEND = "frames = statistics.extend(frames, judgments, context, baseline)\n"
-REPORT = "write_report(STUDY.report(frames, judgments, context), pathlib.Path('report'))"
+ANSWERS = (
+    "answers = (net.predict(queries, values) + rng.normal(0, 0.05, (len(values), len(queries)))).clip(0, 1)"
+)
 CHAIN = """
 import numpy as np, polars as pl
 from causalrun import metacausal as mc
@@ -104,7 +105,19 @@ def write_inputs(size, url):
         agents = [{"provider": "simulated", "model": reasoner}]
         write_config(f"{study}.yaml", study=study, agents=agents, **settings[size])
 
+    agents = [{"provider": "simulated", "model": "oracle", "parameters": {"knowledge": 0.7}}]
     row = np.arange(TABLE_ROWS[size])
+    questions = {"id": row, "story": row // 40, "level": row % 3, "answer": np.where(row % 2, "no", "yes")}
+    pl.DataFrame(questions).write_csv("questions.csv")
+    scoring = {"answer": "yes-no", "gold": "answer", "by": "level", "unit": "story"}
+    write_config(
+        "items.yaml", study="items", items="questions.csv", prompt="Is {id} even?", agents=agents, **scoring
+    )
+    design = {"items_per_length": (24, 1200)[size], "survey": {"consent": "I agree."}}
+    write_config(
+        "people.yaml", study="chains", agents=[{"provider": "simulated", "model": "oracle"}], **design
+    )
+
     judgments = (20 + 6 * (row % 11) + rng.normal(0, 15, len(row))).clip(0, 100).round(1)
     table = pl.DataFrame(
         {"agent": row // 2400, "participant": row // 44, "task": row % 11 + 1, "judgment": judgments}
@@ -125,6 +138,7 @@ def commands():
     calls = " and ".join(f"{1920 * agents:,}" for agents in AGENTS) + " calls"
     yield "--help", ""
     yield "init starter", ""
+    yield "schema", ""
     yield "prompts collider.yaml --out prompts.csv", "1,920 prompts"
     yield "batch collider.yaml --dry-run", calls
     yield "batch collider.yaml --sweep a", calls
@@ -137,6 +151,13 @@ def commands():
     yield "status runs/collider/a", calls
     yield "analyze runs/collider/b", calls
     yield "compare runs/collider/a runs/collider/b", calls
+    yield "export runs/collider/a --out all.csv", calls
+    yield "bundle runs/collider/a --out all.zip", calls
+    yield "analyze all.zip", calls
+    yield "plan collider.yaml --effect ea=0.1", ""
+    yield "survey people.yaml", "216 and 10,800 items"
+    yield "batch items.yaml", "{:,} and {:,} questions".format(*TABLE_ROWS)
+    yield "analyze table.csv --set hierarchical=true --out pooled", ""
     for suffix in ("csv", "xlsx", "jsonl", "parquet"):
         yield f"analyze table.{suffix}", "{:,} and {:,} rows".format(*TABLE_ROWS)
     for study in STUDIES:
@@ -161,11 +182,14 @@ def functions():
         "causalrun.analyze(frame, quiet=True)",
     )
     yield "compare", agents, "", "causalrun.compare('runs/collider/c', 'runs/collider/c')"
-    yield "stage: load_plan", agents, STAGES, "load_plan(pathlib.Path('collider.yaml'))"
-    yield "stage: measure", agents, STAGES, MEASURE
-    yield "stage: statistics.extend", agents, STAGES + MEASURE, EXTEND
-    yield "stage: write_report", agents, STAGES + MEASURE + EXTEND, REPORT
+    yield "export", agents, "", "causalrun.export('runs/collider/c', out='again.parquet')"
+    yield "bundle", agents, "", "causalrun.bundle('runs/collider/c', out='again.zip', quiet=True)"
+    yield "plan", "", "", "causalrun.plan('collider.yaml', effect={{'ea': 0.1}})"
+    yield "survey", "chains: 216 and 10,800", "", "causalrun.survey('people.yaml', out='again')"
     samples = "{:,} and {:,}".format(*SAMPLES)
+    sizes = "100 problems of 4 variables, and 100,000 of 12"
+    yield "Network.predict", sizes, NETWORK, "net.predict(queries, values)"
+    yield "Network.fit", sizes, NETWORK + ANSWERS, "net.fit(queries, answers)"
     yield "fit_means", f"{samples} problems", MEANS, "causalrun.fit_means(means, weights)"
     for name, call in META_CALLS.items():
         yield f"metacausal.{name}", f"{samples} samples", DAM, call
@@ -173,12 +197,8 @@ def functions():
         yield f"metacausal.Dynamics.{call.partition('(')[0]}", "10 and 40 states", CHAIN, f"found.{call}"
 
 
-def shown(seconds, megabytes):
-    return (
-        f"{seconds * 1000:.0f} ms, {megabytes:.0f} MB"
-        if seconds < 1
-        else f"{seconds:.1f} s, {megabytes:.0f} MB"
-    )
+def shown(seconds, cost):
+    return f"{seconds:.2f} s ({cost.cpu:.1f}), {cost.megabytes:.0f} MB"
 
 
 def run(size, wanted):
@@ -186,16 +206,16 @@ def run(size, wanted):
     for words, about in commands():
         if wanted in words and (about or not size):
             cost = measure(CAUSALRUN, *words.split())
-            yield f"`causalrun {words}`", about, shown(cost.seconds, cost.megabytes)
+            yield f"`causalrun {words}`", about, shown(cost.seconds, cost)
     for name, about, setup, call in functions():
         if wanted in name and (about or not size):
             cost = measure(sys.executable, "-c", TIMED.format(setup=setup, call=call).format(n=SAMPLES[size]))
-            yield f"`{name}()`", about, shown(float(Path("seconds").read_bytes()), cost.megabytes)
+            yield f"`{name}()`", about, shown(float(Path("seconds").read_bytes()), cost)
     if size and (data := os.environ.get("CAUSALRUN_DATA")):
         for name in ("causalign", "causal-parrots", "chain-vs-common-cause"):
             if wanted in f"analyze {name}":
                 cost = measure(CAUSALRUN, "analyze", Path(data, name))
-                yield f"`causalrun analyze {name}`", "the published data", shown(cost.seconds, cost.megabytes)
+                yield f"`causalrun analyze {name}`", "the published data", shown(cost.seconds, cost)
 
 
 def main(wanted=""):
@@ -205,6 +225,7 @@ def main(wanted=""):
             os.chdir(folder)
             write_inputs(size, url)
             for name, about, cost in run(size, wanted):
+                print(name, cost, file=sys.stderr)
                 rows.setdefault(name, [name, about, "", ""])[2 + size] = cost
     print_table(["", "input", "small", "large"], rows.values())
 

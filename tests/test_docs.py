@@ -1,42 +1,67 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+import runpy
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
 from causalrun.config.plan import load_plan
+from causalrun.core import plugins
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")])
+TYPED = ("README.md", "tutorial.md")
+"""The pages whose commands are run word for word."""
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+def examples(page):
+    """The blocks that can be run, in order. A YAML or CSV block is one if it opens with a file's name."""
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return [
+        (language, block)
+        for language, block in found
+        if language == "python"
+        or (language in ("yaml", "csv") and re.match(rf"# \S+\.{language}\n", block))
+        or (language == "sh" and page.name in TYPED)
+    ]
 
 
-@every_page
+def test_there_are_examples_to_run():
+    languages = {page.name: {language for language, _ in examples(page)} for page in PAGES}
+    assert languages["README.md"] == {"sh"} and languages["tutorial.md"] == {"yaml", "sh", "python"}
+    assert sum(map(bool, languages.values())) >= 20
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
-    """A YAML or CSV block that opens with a file's name is saved under it, for the blocks that follow."""
     monkeypatch.chdir(tmp_path)
-    configs = []
-    for block in blocks(page, "csv"):
-        if named := re.match(r"# (\S+\.csv)\n", block):
-            Path(named[1]).write_text(block[named.end() :], encoding="utf-8")
-    for block in blocks(page, "yaml"):
-        data = yaml.safe_load(block)
-        if named := re.match(r"# (\S+\.yaml)", block):
-            Path(named[1]).write_text(block, encoding="utf-8")
-            configs += [Path(named[1])] if "study" in data else []
+    monkeypatch.setattr(plugins, "_registered", {kind: {} for kind in plugins._registered})
+    namespace, configs = {}, []
+    for language, block in examples(page):
+        if language in ("yaml", "csv"):
+            name, _, text = block.removeprefix("# ").partition("\n")
+            Path(name).write_text(text, encoding="utf-8")
+            configs += [Path(name)] if language == "yaml" and "study" in yaml.safe_load(text) else []
+    for language, block in examples(page):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), namespace)
+        for line in block.splitlines() if language == "sh" else ():
+            subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True, capture_output=True)
     for config in configs:
-        assert load_plan(config, need_keys=False).providers
-    namespace = {}
-    for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), namespace)
+        assert load_plan(config, need_keys=False).count
+
+
+def test_the_reference_is_up_to_date():
+    reference = runpy.run_path(ROOT / "docs" / "reference.py")
+    assert reference["page"]() == reference["PAGE"].read_text(encoding="utf-8"), (
+        "run python docs/reference.py"
+    )
 
 
 @every_page

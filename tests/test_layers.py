@@ -26,6 +26,7 @@ MAY_IMPORT = {
     "surveys": {"core", "answers", "design", "studies", "config", "tables"},
     "config": {"core", "answers", "analysis", "design", "providers", "studies", "tables"},
     "run": {"core", "answers", "providers", "tables", "report", "analysis", "studies", "config"},
+    "viewer": {"core", "run"},
     "planning": {
         *("core", "fitting", "providers", "tables", "report"),
         *("networks", "design", "analysis", "config", "run"),

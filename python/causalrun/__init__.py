@@ -8,7 +8,7 @@ from causalrun.core.errors import InputError
 if TYPE_CHECKING:
     from causalrun.analysis.base import ACCURACY, Analysis, Options
     from causalrun.answers import AnswerType, Choice, Number, Rating, Text, YesNo
-    from causalrun.api import abatch, analyze, batch, estimate, init, prompts, status
+    from causalrun.api import abatch, analyze, batch, bundle, estimate, export, init, prompts, status
     from causalrun.core.calls import Reply
     from causalrun.core.items import Item
     from causalrun.core.plugins import register
@@ -49,8 +49,10 @@ __all__ = [
     "abatch",
     "analyze",
     "batch",
+    "bundle",
     "compare",
     "estimate",
+    "export",
     "fit_means",
     "init",
     "plan",

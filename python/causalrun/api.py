@@ -255,6 +255,62 @@ def status(run: Where, *, plugins: Plugins = ()) -> Status:
     return status(Run.open(Path(run)))
 
 
+def export(run: Where, *tables: Where, out: Where, plugins: Plugins = ()) -> Path:
+    """Writes a row for each judgment, people's too, with its `prompt`, its `reply` and all its factors.
+
+    Parameters
+    ----------
+    run : path
+        The run folder.
+    *tables : paths
+        Tables or survey folders with people's answers, besides any that the run's `humans` names.
+    out : path
+        A new file, whose name ends in .csv, .parquet or .jsonl.
+    plugins : list of paths or objects
+        The plugins that the run was made with, unless they are installed.
+
+    Examples
+    --------
+    >>> import causalrun, polars
+    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "oracle"}]}
+    >>> run = causalrun.batch(config, out="runs/agreeing", analysis=False, quiet=True)
+    >>> polars.read_csv(causalrun.export(run.folder, out="calls.csv"))["reply"][0]
+    'Yes.'
+    """
+    from causalrun.run.transcripts import export
+
+    _load(plugins)
+    return export(Path(run), Path(out), [Path(table) for table in tables])
+
+
+def bundle(run: Where, *, out: Where, quiet: bool = False, plugins: Plugins = ()) -> Path:
+    """Packs all that a replication needs into a zip file, with no key, local path or recruitment id.
+
+    Parameters
+    ----------
+    run : path
+        The run folder.
+    out : path
+        A new file, whose name ends in .zip. `analyze` opens it anywhere.
+    quiet, plugins
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> import causalrun
+    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "tracer"}]}
+    >>> run = causalrun.batch(config, out="runs/shared", analysis=False, quiet=True)
+    >>> shared = causalrun.bundle(run.folder, out="study.zip", quiet=True)
+    >>> causalrun.analyze(shared, quiet=True).metrics["accuracy"].item()
+    1.0
+    """
+    from causalrun.run.bundle import bundle
+
+    _load(plugins)
+    with _observer(quiet) as observer:
+        return bundle(Path(run), Path(out), observer)
+
+
 def init(folder: Where = ".", *, study: str = "collider") -> list[Path]:
     """Writes a starter config and any file that it names, with a schema for editors. Overwrites nothing.
 

@@ -40,21 +40,29 @@ def compile_latex(folder):
 
 
 @contextmanager
-def opened(folder):
-    """The page in headless Chromium. Fails on any console message, error or request for something else."""
+def browser():
+    """A page in headless Chromium. Fails on any console message or error."""
     from playwright.sync_api import sync_playwright
 
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not program:
         pytest.skip("Chromium is not installed")
-    address, problems, requests = (folder / "report.html").as_uri(), [], []
+    problems = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
+        yield page
+    assert problems == []
+
+
+@contextmanager
+def opened(folder):
+    """The report in a browser. Fails on a request for anything else."""
+    address, requests = (folder / "report.html").as_uri(), []
+    with browser() as page:
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address, timeout=120_000)
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         yield page
-    assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [address]

@@ -19,7 +19,10 @@ BAD_INPUT = 2
 INCOMPLETE = 3
 USELESS = 5
 
-_COMMANDS = ("init", "prompts", "plan", "batch", "status", "survey", "analyze", "compare", "meta", "schema")
+_COMMANDS = (
+    *("init", "prompts", "plan", "batch", "status", "view", "survey"),
+    *("analyze", "compare", "export", "bundle", "meta", "schema"),
+)
 
 
 def _load_plugins(ctx: click.Context, option: click.Parameter, files: tuple[str, ...]) -> None:

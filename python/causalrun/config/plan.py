@@ -133,10 +133,10 @@ def _check_people(study: Study, options: Options, codebook: Codebook, items: Ite
     if options.humans:
         import polars as pl
 
-        from causalrun.studies.importing import Materials, with_people
+        from causalrun.studies.importing import Materials, read_people
 
         materials = Materials.of_items(codebook, lambda: ((item.id, item.facts) for item in items))
-        with_people(study, pl.DataFrame(), options, materials)
+        read_people(study, pl.DataFrame(), options, materials)
 
 
 def _study(data: Mapping[str, Any], folder: Path, problems: Problems) -> tuple[str, Study | None]:

@@ -10,7 +10,7 @@ import polars as pl
 from causalrun.config.plan import load_plan
 from causalrun.core.errors import InputError
 from causalrun.tables.reading import text_batches
-from causalrun.tables.writing import spreadsheet_safe
+from causalrun.tables.writing import write_table
 
 _CHUNK = 20_000
 
@@ -30,15 +30,7 @@ def export(frame: pl.DataFrame, path: Path, config: Path) -> None:
     """Replaces only an earlier export, and not one that the config reads."""
     if path.exists() and (path.name.encode() in config.read_bytes() or not _is_export(path)):
         raise InputError(f"{path}: the prompts would overwrite it. Name another file with --out.")
-    match path.suffix.lower():
-        case ".csv":
-            spreadsheet_safe(frame).write_csv(path)
-        case ".jsonl":
-            frame.write_ndjson(path)
-        case ".parquet":
-            frame.write_parquet(path)
-        case _:
-            raise InputError(f"{path}: unknown kind of file. End its name in .csv, .jsonl or .parquet.")
+    write_table(frame.lazy(), path)
 
 
 def _is_export(path: Path) -> bool:

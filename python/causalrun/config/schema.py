@@ -22,7 +22,7 @@ _ANYTHING: JsonSchemaValue = {}
 def schema() -> dict[str, Any]:
     """For every study that is known, installed plugins included. `study` decides which keys apply."""
     studies = {name: plugins.find("studies", name) for name in plugins.names("studies")}
-    models = [
+    models: list[type[BaseModel]] = [
         RunSettings,
         AgentEntry,
         SurveySettings,

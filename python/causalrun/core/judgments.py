@@ -50,6 +50,16 @@ def conform(judgments: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def collected(judgments: pl.LazyFrame) -> pl.DataFrame:
+    """In half the memory: a column at a time, and a column with one value throughout is stored once."""
+    frame = judgments.select(pl.first()).collect().rechunk()
+    for name in judgments.collect_schema().names()[1:]:
+        column = judgments.select(cs.by_name(name)).collect().to_series()
+        same = len(column) and column.eq_missing(column.head(1)).all()
+        frame = frame.with_columns(pl.lit(column[0], column.dtype).alias(name) if same else column.rechunk())
+    return frame
+
+
 def simulated_names(judgments: pl.DataFrame) -> pl.Series:
     """The names of the simulated agents and of their families."""
     named = judgments.select("agent", "family", "simulated").unique().filter("simulated")

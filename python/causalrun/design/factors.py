@@ -20,18 +20,8 @@ MAX_LEVELS = 1_000
 COMMON_COLUMNS = {
     *("agent", "family", "simulated", "effort", "temperature", "top_p", "item", "repeat", "status"),
     *("judgment", "excerpt", "served_model", "input_tokens", "output_tokens", "thinking_tokens", "cost"),
-    *(
-        "asked_again",
-        "configured_agent",
-        "served_host",
-        "refusal",
-        "turn",
-        "clarified",
-        "option_mass",
-        "source",
-        "prompt",
-        "system_prompt",
-    ),
+    *("asked_again", "configured_agent", "served_host", "refusal", "turn", "clarified", "option_mass"),
+    *("source", "prompt", "system_prompt", "reply", "thinking", "clarification"),
 }
 """The columns that the judgments of any study can have."""
 _RESULT_COLUMNS = {"cell", "measure", "unit", "value", "factor", "baseline", "difference", "p", "note"}

@@ -1,6 +1,7 @@
 """From judgments to the tables and the report in a folder."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from causalrun.core.errors import InputError
 from causalrun.core.judgments import flag_simulated, label_simulated, simulated_names
 from causalrun.report.blocks import merge
 from causalrun.report.outputs import replacing_outputs
+from causalrun.run.bundle import unpacked
 from causalrun.run.exclusions import with_exclusions
 from causalrun.run.methods import describe_runs
 from causalrun.run.observer import Observer
 from causalrun.run.results import JUDGMENTS, Results
 from causalrun.run.run import Run
-from causalrun.run.sources import Source, load_sources
+from causalrun.run.sources import Source, keep_people, load_sources
 from causalrun.run.store.manifest import is_run
 from causalrun.tables.writing import write_frames
 
@@ -32,16 +34,21 @@ def analyze(
     """The first source's analysis settings and seed hold for all."""
     if not sources:
         raise InputError("Nothing to analyse. Name a run folder, a table or a study's published data.")
-    with observer.stage("Reading replies"):
-        source = load_sources(sources, settings or {})
-    paths = [path for path in sources if isinstance(path, Path)]
-    out = out or (paths[0] if source.manifest else Path("runs", f"{Path(source.name).stem}-analysis"))
-    runs = [Run.open(path) for path in paths if is_run(path)]
-    inputs = [*paths, *filter(None, [source.context.options.humans])]
-    with replacing_outputs(out, source.stamp, inputs=inputs, note=observer.note) as staging:
-        own = source.judgments if source.without_baseline is None else source.without_baseline
-        own.write_parquet(staging / JUDGMENTS)
-        return replace(write_results(source, staging, observer, runs), folder=out)
+    with ExitStack() as stack:
+        opened = [stack.enter_context(unpacked(source)) for source in sources]
+        with observer.stage("Reading replies"):
+            source = load_sources(opened, settings or {})
+        paths = [path for path in sources if isinstance(path, Path)]
+        own_folder = paths[0] if source.manifest and paths[0].is_dir() else None
+        out = out or own_folder or Path("runs", f"{Path(source.name).stem}-analysis")
+        if out == own_folder and not settings:
+            keep_people(source, out)
+        runs = [Run.open(path) for path in opened if isinstance(path, Path) and is_run(path)]
+        inputs = [*paths, *filter(None, [source.context.options.humans])]
+        with replacing_outputs(out, source.stamp, inputs=inputs, note=observer.note) as staging:
+            own = source.judgments if source.without_baseline is None else source.without_baseline
+            own.write_parquet(staging / JUDGMENTS)
+            return replace(write_results(source, staging, observer, runs), folder=out)
 
 
 def write_results(source: Source, folder: Path, observer: Observer, runs: Sequence[Run]) -> Results:

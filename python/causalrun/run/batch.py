@@ -15,6 +15,7 @@ from causalrun.run.backlog import Backlog, Scope
 from causalrun.run.dispatch.sender import Round, Sender
 from causalrun.run.estimate import Estimate, estimates, total_cost
 from causalrun.run.folders import Config, run_folder, sweep_label
+from causalrun.run.inputs import keep_inputs
 from causalrun.run.observer import Observer
 from causalrun.run.planned import PlannedRun, earlier_manifest
 from causalrun.run.results import JUDGMENTS, Results
@@ -115,6 +116,7 @@ class Batch:
                         run = PlannedRun.of(plan, folder, sweep, run.prompts)
                     run.prompts.publish(folder)
                     run.manifest.write(folder)
+                    keep_inputs(self.config, folder)
             finally:
                 draft.unlink(missing_ok=True)
             yield run
@@ -159,10 +161,12 @@ class Batch:
                 judgments.sink_parquet(staging / JUDGMENTS, row_group_size=CHUNK_ROWS)
         results = Results(folder)
         shares = useless(tally(pl.scan_parquet(folder / JUDGMENTS, glob=False)), finished)
-        if analysis and not interrupted:
+        if (analysis or run.options.humans) and not interrupted:
             from causalrun.run.analysis import write_results
-            from causalrun.run.sources import source_of
+            from causalrun.run.sources import keep_people, source_of
 
-            with replacing_outputs(folder, stamp, keep=[JUDGMENTS], note=note) as staging:
-                results = write_results(source_of(run, results.judgments), staging, self.observer, [run])
+            keep_people(source := source_of(run, results.judgments), folder)
+            if analysis:
+                with replacing_outputs(folder, stamp, keep=[JUDGMENTS], note=note) as staging:
+                    results = write_results(source, staging, self.observer, [run])
         return replace(results, folder=folder, useless=shares)

@@ -17,6 +17,7 @@ import polars.selectors as cs
 
 from causalrun.answers.base import Facts
 from causalrun.core.codebook import TURN
+from causalrun.core.items import Item
 from causalrun.core.judgments import COLUMNS, excerpt
 from causalrun.providers.simulated import is_population, participant
 from causalrun.run.conversations import Message
@@ -29,8 +30,11 @@ if TYPE_CHECKING:
     from causalrun.run.run import Run
 
 Row: TypeAlias = tuple[Any, ...]
+Pass: TypeAlias = tuple[int, int, int]
+"""The numbers of an agent, a repeat and a turn."""
 
 CHUNK_ROWS = 5000
+TEXTS = ("system_prompt", "prompt", "reply", "thinking", "clarification")
 
 _FROM_AGENT = ("agent", "family", "simulated", "effort", "temperature", "top_p")
 _USED = ("input_tokens", "output_tokens", "thinking_tokens", "cost")
@@ -42,9 +46,12 @@ _NO_USAGE = dict.fromkeys(("input", "output", "thinking"))
 
 @contextmanager
 def judged(
-    run: Run, progress: Callable[[int, int], None] = lambda done, total: None
+    run: Run, progress: Callable[[int, int], None] = lambda done, total: None, *, texts: bool = False
 ) -> Iterator[pl.LazyFrame]:
-    """The judgments, kept on disk in pieces, so that a million rows need little memory."""
+    """The judgments, kept on disk in pieces, so that a million rows need little memory.
+
+    With `texts`, each row also has what was said.
+    """
     manifest = run.manifest
     done, total = (
         0,
@@ -52,7 +59,7 @@ def judged(
     )
     with _disk_errors(), TemporaryDirectory() as scratch, run.ledger.reader() as read:
         parts, schema = [], pl.Schema()
-        for number, piece in enumerate(_Judge(run, read).pieces()):
+        for number, piece in enumerate((_Transcriber if texts else _Judge)(run, read).pieces()):
             parts.append(Path(scratch, f"{number}.parquet"))
             piece.write_parquet(parts[-1], compression="lz4", statistics=False)
             schema |= piece.schema
@@ -113,11 +120,17 @@ class _Judge:
                         participant=pl.when(pl.col("agent").is_in(populations)).then(person)
                     )
                 piece = piece.select(*dict.fromkeys([*order, *COLUMNS]))
+                piece = piece.hstack(self._texts(messages, chunk, first, len(facts)))
                 if manifest.clarify:
                     piece = piece.with_columns(pl.Series("clarified", clarified, pl.Boolean))
                 if any(asked_again):
                     piece = piece.with_columns(pl.Series("asked_again", asked_again, pl.Boolean))
                 yield piece.hstack(_probabilities(chances)) if any(chances) else piece
+
+    def _texts(
+        self, messages: list[list[Message]], chunk: list[Pass], first: int, count: int
+    ) -> pl.DataFrame:
+        return pl.DataFrame()
 
     def _rows(self, messages: list[Message], turn: int, slots: slice, facts: list[Facts]) -> list[Row]:
         asked, *clarifying = [message for message in messages if message.turn == turn]
@@ -182,6 +195,51 @@ class _Judge:
             ids, facts = zip(*islice(items, CHUNK_ROWS), strict=True)
             columns = {name: [known.get(name) for known in facts] for name in kinds}
             yield first, list(facts), pl.DataFrame(columns | {"item": list(ids)}, {**kinds, "item": str})
+
+
+class _Transcriber(_Judge):
+    """Adds what was sent and what came back. `clarification` is the reply to a request to clarify."""
+
+    def __init__(self, run: Run, read: Reader) -> None:
+        super().__init__(run, read)
+        self._lines, self._first = run.prompts.lines(), -1
+        self._asked: list[Item] = []
+
+    def _texts(
+        self, messages: list[list[Message]], chunk: list[Pass], first: int, count: int
+    ) -> pl.DataFrame:
+        prompts, follow_ups = self._run.prompts, [None, *self._run.manifest.follow_up]
+        if first != self._first:
+            self._first, self._asked = first, list(map(prompts.decode, islice(self._lines, count)))
+        rows = []
+        for agent, repeat, turn in chunk:
+            start = repeat * len(prompts.keys) + first
+            replies, *seconds = (
+                self._records(one, start, count) for one in messages[agent] if one.turn == turn
+            )
+            rows += [
+                (
+                    item.system,
+                    follow_ups[turn] or item.prompt,
+                    one.get("text"),
+                    one.get("thinking"),
+                    two.get("text"),
+                )
+                for item, one, two in zip(
+                    self._asked, replies, seconds[0] if seconds else [{}] * count, strict=True
+                )
+            ]
+        texts = pl.DataFrame(rows, dict.fromkeys(TEXTS, pl.String), orient="row")
+        return texts if self._run.manifest.clarify else texts.drop("clarification")
+
+    def _records(self, message: Message, start: int, count: int) -> list[Mapping[str, Any]]:
+        states, places = (
+            column[start : start + count].tolist() for column in (message.states, message.places)
+        )
+        replied = State.REPLIED.value
+        return [
+            self._read(at) if 0 < state <= replied else {} for state, at in zip(states, places, strict=True)
+        ]
 
 
 def _probabilities(chances: tuple[tuple[dict[str, float], float] | None, ...]) -> pl.DataFrame:

@@ -21,6 +21,7 @@ from causalrun.core.errors import InputError
 from causalrun.core.settings import check
 from causalrun.report.outputs import outputs_stamp
 from causalrun.run.conversations import Conversations
+from causalrun.run.inputs import with_kept_people
 from causalrun.run.store.ledger import Ledger, State
 from causalrun.run.store.manifest import Manifest, StoredAgent, read_manifest
 from causalrun.run.store.prompts import Prompts
@@ -49,9 +50,8 @@ class Run:
         manifest = read_manifest(folder)
         try:
             study = plugins.find("studies", manifest.study)
-            options = check(
-                study.options, {**manifest.config["analysis"], **(settings or {})}, "analysis settings"
-            )
+            stored = with_kept_people(manifest.config["analysis"], folder)
+            options = check(study.options, {**stored, **(settings or {})}, "analysis settings")
             run = Run(folder, manifest, Prompts(folder / manifest.prompts), study, options)
             _ = run.answer
         except InputError as error:
@@ -102,10 +102,11 @@ class Run:
 
     def judgments(self) -> pl.DataFrame:
         """A row for each agent, item, repeat and turn."""
+        from causalrun.core.judgments import collected
         from causalrun.run.judge import judged
 
         with judged(self) as judgments:
-            return judgments.collect().rechunk()
+            return collected(judgments)
 
 
 def _digest(value: object) -> str:

@@ -12,16 +12,18 @@ from causalrun.config.plan import load_plan
 from causalrun.core import plugins
 from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
+from causalrun.core.files import replacing
 from causalrun.core.items import Fact
 from causalrun.core.judgments import conform
 from causalrun.core.settings import check
+from causalrun.run import inputs
 from causalrun.run.run import Run
 from causalrun.run.store.manifest import NAME, Manifest, is_run, read_manifest
 from causalrun.studies import BUILT_IN
 from causalrun.studies.base import Study
-from causalrun.studies.importing import Materials, read_judgments, with_people
-from causalrun.tables.importing import EXCLUSIONS
-from causalrun.tables.settings import Layout
+from causalrun.studies.importing import Materials, read_judgments, read_people, with_people
+from causalrun.tables.importing import EXCLUSIONS, Imported
+from causalrun.tables.settings import PEOPLE, PEOPLE_EXCLUDED, Layout
 from causalrun.tables.surveys import is_survey
 
 _SETTINGS = "analysis settings"
@@ -43,6 +45,8 @@ class Source:
     """What the rules of exclusion left out of its tables."""
     without_baseline: pl.DataFrame | None = None
     """The judgments before those that `humans` names were added, if it names any."""
+    people: Imported | None = None
+    """What `humans` names."""
 
 
 class _Study(NamedTuple):
@@ -55,6 +59,15 @@ class _Study(NamedTuple):
 
 def source_of(run: Run, judgments: pl.DataFrame) -> Source:
     return _with_baseline(_of_run(run, judgments), _materials(run))
+
+
+def keep_people(source: Source, run: Path) -> None:
+    named = source.context.options.humans
+    if source.people and named and named.resolve() != (run / inputs.FOLDER / PEOPLE).resolve():
+        (run / inputs.FOLDER).mkdir(exist_ok=True)
+        for frame, name in zip(source.people, (PEOPLE, PEOPLE_EXCLUDED), strict=True):
+            with replacing(run / inputs.FOLDER / name) as draft:
+                frame.write_parquet(draft)
 
 
 def load_source(source: Path | pl.DataFrame, settings: Mapping[str, Any] | None = None) -> Source:
@@ -182,9 +195,14 @@ def _with_baseline(source: Source, materials: Materials, *, alone: bool = True) 
     options = source.context.options
     if not options.humans:
         return source
-    judgments, excluded = with_people(source.study, source.judgments, options, materials, alone=alone)
-    excluded = pl.concat([source.excluded, excluded])
-    return replace(source, judgments=judgments, excluded=excluded, without_baseline=source.judgments)
+    people = read_people(source.study, source.judgments, options, materials, alone=alone)
+    return replace(
+        source,
+        judgments=with_people(source.judgments, people.judgments),
+        excluded=pl.concat([source.excluded, people.excluded]),
+        without_baseline=source.judgments,
+        people=people,
+    )
 
 
 def _combine(sources: Sequence[Source]) -> Source:

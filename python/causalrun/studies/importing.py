@@ -15,6 +15,7 @@ from causalrun.core.judgments import ANSWERED
 from causalrun.studies.base import Study
 from causalrun.tables.form import Expected, Form
 from causalrun.tables.importing import EXCLUSIONS, Imported, import_table
+from causalrun.tables.settings import PEOPLE, PEOPLE_EXCLUDED
 from causalrun.tables.surveys import SurveyFolder, is_survey
 
 
@@ -98,11 +99,15 @@ def read_judgments(
     return Imported(judgments.with_columns(defaults), excluded)
 
 
-def with_people(
+def read_people(
     study: Study, judgments: pl.DataFrame, options: Options, materials: Materials, *, alone: bool = True
 ) -> Imported:
-    """The judgments, and those that `humans` names. People who were there before keep their own rows."""
+    """The rows that `humans` names, as the baseline of `judgments`."""
     path, book = options.humans, materials.codebook
+    if path and path.name == PEOPLE and path.with_name(PEOPLE_EXCLUDED).exists():
+        return Imported(
+            *(pl.read_parquet(path.with_name(name), glob=False) for name in (PEOPLE, PEOPLE_EXCLUDED))
+        )
     rows, excluded = read_judgments(study, path, options, materials, alone=alone, others=judgments)
     if (rows["agent"] == HUMANS).any():
         rows = rows.filter(agent=HUMANS)
@@ -119,8 +124,12 @@ def with_people(
             raise InputError(
                 f'{path}: {name} "{theirs[0]:.60}" is no level of the run. {suggest(theirs[0], ours)}'
             )
-    rows = rows.with_columns(agent=pl.lit(HUMANS), family=pl.lit(HUMANS))
+    return Imported(rows.with_columns(agent=pl.lit(HUMANS), family=pl.lit(HUMANS)), excluded)
+
+
+def with_people(judgments: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
+    """People who were there before keep their own rows."""
     others = judgments.with_columns(
         pl.col("^(agent|family)$").replace(HUMANS, f"{HUMANS} (not the baseline)")
     )
-    return Imported(pl.concat([others, rows], how="diagonal_relaxed"), excluded)
+    return pl.concat([others, people], how="diagonal_relaxed")

@@ -69,6 +69,11 @@ class Layout(Settings):
         return self
 
 
+PEOPLE = "people.parquet"
+"""A run's copy of people's answers as they were read. Their own file may hold recruitment ids."""
+PEOPLE_EXCLUDED = "people-excluded.parquet"
+
+
 class TableSettings(Layout):
     table_keys: ClassVar[tuple[str, ...]] = (*Layout.model_fields, "factors", "sampled", "tables")
 

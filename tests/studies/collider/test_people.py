@@ -5,12 +5,12 @@ from polars.testing import assert_frame_equal
 import causalrun
 from causalrun.analysis.base import Context
 from causalrun.core.errors import InputError
+from causalrun.studies import importing
 from causalrun.studies.collider import STUDY, Options
 from causalrun.studies.collider.importing import read_people
 from causalrun.studies.collider.preset import SCORES, SUMMARY, shipped
 from causalrun.studies.collider.recompute import scores, summary
 from causalrun.studies.collider.tasks import TASK_NAMES
-from causalrun.studies.importing import Materials, with_people
 from causalrun.studies.network.analysis import analyze
 
 PUBLISHED_MEANS = [28.44, 70.89, 93.44, 51.41, 42.97, 66.72, 66.51, 76.35, 28.33, 33.54, 29.11]
@@ -123,9 +123,10 @@ def test_a_file_of_people_takes_the_factors_of_the_run(tmp_path):
 
 def test_a_named_baseline_wins_over_people_in_the_source(tmp_path):
     options = named(tmp_path, "agent,task,judgment\nm,I,5\nhumans,I,80\n")
-    assert with_people(STUDY, judgments("humans", graph="fork"), options, Materials()).judgments.select(
-        "agent", "judgment", "graph"
-    ).rows() == [
+    source = judgments("humans", graph="fork")
+    people = importing.read_people(STUDY, source, options, importing.Materials())
+    both = importing.with_people(source, people.judgments)
+    assert both.select("agent", "judgment", "graph").rows() == [
         ("humans (not the baseline)", 10, "fork"),
         ("humans", 80, "fork"),
     ]

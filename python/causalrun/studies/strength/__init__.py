@@ -26,7 +26,10 @@ STUDY = Study(
     answer=lambda codebook, options: Rating(whole=True, strict=options.reading == "strict", truncated=True),
     analyses=[
         Analysis.in_package(
-            __name__, measures={"effect": Measure("the chain effect", -100, 100)}, apart=["versus"]
+            __name__,
+            measures={"effect": Measure("the chain effect", -100, 100)},
+            apart=["versus"],
+            derived=deferred(f"{__name__}.analysis:derived"),
         )
     ],
     reasoners=REASONERS,

@@ -61,6 +61,13 @@ def analyze(judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     return {"metrics": metrics, "ratings": ratings, "sweeps": pool(metrics)}
 
 
+def derived(metrics: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
+    """Welch's test knows nothing of the variation between a sampled factor's levels, as the interval does."""
+    return metrics.with_columns(
+        pl.lit(None, pl.Float64).alias(name) for name in ("t", "df", "p") if context.codebook.sampled
+    )
+
+
 def pool(metrics: pl.DataFrame) -> pl.DataFrame:
     """Effects averaged over each sweep, leaving out the settings with too few ratings."""
     swept = [

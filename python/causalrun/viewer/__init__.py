@@ -1,0 +1,1 @@
+"""A local page for reading a run's calls."""
