@@ -33,10 +33,9 @@ def run(agents, options):
 
     from causalrun.analysis.base import Context
     from causalrun.core.judgments import conform
-    from causalrun.studies.collider import measures
     from causalrun.studies.collider.options import Options
-    from causalrun.studies.collider.people import people
     from causalrun.studies.collider.published import read_published
+    from causalrun.studies.network.analysis import analyze
     from tests.fitting.agents import simulate
 
     if agents:
@@ -44,7 +43,7 @@ def run(agents, options):
         judgments = simulate(parameters, variety=0.05, noise=0.1)
     else:
         judgments = conform(read_published(Path(os.environ["CAUSALRUN_DATA"]) / "causalign"))
-    measures.measure(judgments, people(judgments), Context(Options(**options)))
+    analyze(judgments, Context(Options(**options)))
 
 
 def rows():
