@@ -16,8 +16,9 @@ from causalrun.studies.network.confusions import Mixture
 from causalrun.studies.network.people import IS_HUMAN
 from causalrun.studies.network.trials import Batch, Trials
 
-MOST_FOLDS = 12
-"""With more tasks, resamples are not fitted again without each task, and `loocv_r2` has no interval."""
+FEW_FOLDS, MOST_FOLDS = 12, 60
+"""Resamples are fitted again without each task, for the interval of `loocv_r2`, up to the second number of
+tasks. Where they draw the queries themselves it says less, and the first is the limit."""
 PAIR = "pair "
 """Starts the name of one pair's own measure."""
 
@@ -38,7 +39,8 @@ class Estimator:
             "bic" if options.criterion == "test" else options.criterion,
             resamples,
             percentiles=bool((batch.cells["resampled_by"] == "row").any() and options.resample == "rows"),
-            resample_folds=len(asked.task_names) <= MOST_FOLDS,
+            resample_folds=len(asked.task_names)
+            <= (FEW_FOLDS if "query" in batch.cells["resampled_by"] else MOST_FOLDS),
         )
         self.rows = in_units(batch.answers, batch.cells)
         if not options.as_published:
