@@ -5,8 +5,10 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 from causalrun.analysis.base import Context
+from causalrun.core.codebook import Codebook
 from causalrun.core.judgments import conform
 from causalrun.fitting import MODELS, TASKS
+from causalrun.studies.collider import STUDY
 from causalrun.studies.collider.options import Options
 from causalrun.studies.collider.published import read_published
 from causalrun.studies.collider.recompute import summary as summarise
@@ -280,6 +282,19 @@ def test_what_cannot_be_had_is_null_with_a_reason(judgments, options, reason, mi
     assert row[missing] is None
     assert metrics.filter(agent="0")["selected"].sum() == 1
     assert metrics.schema == run(AGENT, **options, resamples=0)["metrics"].schema
+
+
+@pytest.mark.parametrize("name", ["world", "version", "story", "m", "selected"])
+def test_a_factor_may_have_the_name_of_a_result(name):
+    lower = AGENT.with_columns(pl.col("judgment") * 0.8, pl.lit("b").alias(name))
+    judgments = conform(
+        pl.concat([AGENT.with_columns(pl.lit("a").alias(name)), lower]).with_columns(item="task")
+    )
+    context = Context(
+        Options(resamples=0, levels="pooled"), codebook=Codebook(factors={name: ["a", "b"]}, added=[name])
+    )
+    contrast = STUDY.analyze(judgments, context)["contrasts"].filter(factor=name, measure="ea")
+    assert contrast["difference"].item() == pytest.approx(-0.2 * first(AGENT)["ea"])
 
 
 def test_no_judgments_give_empty_frames():

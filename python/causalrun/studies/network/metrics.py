@@ -76,6 +76,8 @@ def finish(
 
 def derived(metrics: pl.DataFrame, context: Context[RatingOptions]) -> pl.DataFrame:
     """`mv`, and the verdict on the Markov condition, from the intervals as they now stand."""
+    if metrics.is_empty():
+        return metrics
     screened = pl.col("graph").is_in(context.options.preset.screened)
     # Task VIII is the one in which the other variable is absent, so `ea` counts a violation the other way.
     markov = {

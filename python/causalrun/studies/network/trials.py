@@ -114,14 +114,14 @@ class Trials:
     def batches(self, table: pl.DataFrame, *, by_row: bool = False) -> Iterator[Batch]:
         for some, answers in self.chunks(table, by_row=by_row):
             kinds, models = defaultdict(list), self.options.models()
-            traits = "graph", pl.coalesce("^numbers$", None).alias("stated"), "n_tasks", "queries_known"
-            for graph, numbers, *allowing, members in (
-                some.group_by(traits, maintain_order=True).agg("cell").rows()
-            ):
+            # Cells whose units are queries go apart, since their resamples are fitted with fewer folds.
+            setting = pl.coalesce("^numbers$", None).alias("stated"), pl.col("resampled_by") == "query"
+            groups = some.group_by("graph", *setting, "n_tasks", "queries_known", maintain_order=True)
+            for graph, numbers, by_query, *allowing, members in groups.agg("cell").rows():
                 asked = self.questionnaire(graph, numbers)
                 obstacles = tuple((name, asked.obstacle(model, *allowing)) for name, model in models.items())
-                kinds[graph, numbers, obstacles] += members
-            for (graph, numbers, obstacles), members in kinds.items():
+                kinds[graph, numbers, obstacles, bool(by_query)] += members
+            for (graph, numbers, obstacles, _), members in kinds.items():
                 asked, chosen = self.questionnaire(graph, numbers), pl.col("cell").is_in(members)
                 places = asked.first_queries | {name: place for place, name in enumerate(asked.tasks)}
                 place = pl.col("query").replace_strict(places, return_dtype=pl.UInt32)

@@ -74,7 +74,8 @@ def _named(
     parts = [condition, pl.col("style"), pl.format("temperature {}", "temperature"), network, *levels]
     label = pl.concat_str(parts, separator=", ", ignore_nulls=True)
     # The published conditions end in the version of their prompts, which a contrast must hold equal.
-    named = cells.select("cell", *trials.keys, version=condition.str.extract(r"-(v\d+)$"), label=label)
+    version = {} if "_version" in trials.keys else {"version": condition.str.extract(r"-(v\d+)$")}
+    named = cells.select("cell", *trials.keys, **version, label=label)
     joined = named.join(rows, "cell", maintain_order="right").drop("cell").rename({"label": "cell"})
     if not context.as_published:
         # The published overloaded stories each come under two names, one for each source of padding.
