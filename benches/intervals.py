@@ -137,10 +137,10 @@ def recovery(count=100):
 
 
 def networks():
-    """The default stories and queries, each asked once. A fifth as many agents meet ten stories each."""
+    """The default stories and queries, each asked once. A tenth as many agents meet ten stories each."""
 
     def row(weight, noise):
-        judgments = confused(dict.fromkeys(CONFUSIONS, weight), noise=noise, agents=SIMULATIONS // 5)
+        judgments = confused(dict.fromkeys(CONFUSIONS, weight), noise=noise, agents=SIMULATIONS // 10)
         frames = analyze(judgments, Context(network.Options(cognitive_models="noisy-or", resamples=500)))
         tables = frames["metrics"], frames["overall"]
         cells = [covers(table.drop_nulls(name), name, weight) for name in CONFUSIONS for table in tables]

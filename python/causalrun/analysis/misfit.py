@@ -63,12 +63,12 @@ def check(
             misses[chosen, every] & (losses[rivals, every] < losses[chosen, every] - 1e-9)
         )
         gains = [_gain(fits[chosen[cell]], fits[rivals[cell]], cell) for cell in better.tolist()]
-        winners = better[sign_flips(gains, seed, draws=DRAWS) < level]
+        winners = better[_p_values(gains, seed) < level]
         chosen[winners] = rivals[winners]
     testable = (0.5 ** (units - 1.0) < level) | ~misses[chosen, every] | (sizes == sizes[0]).all()
 
     return pl.concat(
-        pl.DataFrame({"cell": cells, "p": sign_flips(fit.residuals, seed, draws=DRAWS)}).select(
+        pl.DataFrame({"cell": cells, "p": _p_values(fit.residuals, seed)}).select(
             "cell",
             cognitive_model=pl.lit(name),
             misfit_p=pl.when(pl.Series(misses[index])).then("p").otherwise(1.0),
@@ -76,6 +76,16 @@ def check(
         )
         for index, (name, fit) in enumerate(zip(circuits, fits, strict=True))
     )
+
+
+def _p_values(problems: list[Array], seed: int) -> Array:
+    """Rounding is the same in all units of a steady agent, and must not tip the test.
+
+    So each gets a column of that size which adds up to 0 as it stands, and to more under other signs.
+    """
+    ramps = (np.arange(len(one)) - (len(one) - 1) / 2 for one in problems)
+    slack = (ROUNDING * ramp / max(np.linalg.norm(ramp).item(), 1) for ramp in ramps)
+    return sign_flips(list(map(np.column_stack, zip(problems, slack, strict=True))), seed, draws=DRAWS)
 
 
 def _fit(rows: pl.DataFrame, circuit: Circuit, values: Array, huber_delta: float | None) -> _Fit:
