@@ -113,7 +113,8 @@ class Trials:
 
     def batches(self, table: pl.DataFrame, *, by_row: bool = False) -> Iterator[Batch]:
         for some, answers in self.chunks(table, by_row=by_row):
-            kinds, models = defaultdict(list), self.options.models()
+            kinds: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+            models = self.options.models()
             # Cells whose units are queries go apart, since their resamples are fitted with fewer folds.
             setting = pl.coalesce("^numbers$", None).alias("stated"), pl.col("resampled_by") == "query"
             groups = some.group_by("graph", *setting, "n_tasks", "queries_known", maintain_order=True)
