@@ -120,7 +120,7 @@ def _assumptions(target: Target, variation: Variation) -> Iterator[str]:
         sds = ", ".join(
             f"{value**0.5:.2g} between {name}" for name, value in parts.items() if value is not None
         )
-        yield f"The variation is estimated from the pilot {variation.source}: an SD of {sds}."
+        yield f"The variation is estimated from the pilot “{variation.source}”: an SD of {sds}."
     elif target.measure in PUBLISHED:
         story, version, person = PUBLISHED[target.measure]
         sds = (
