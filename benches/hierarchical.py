@@ -2,10 +2,11 @@
 
 Needs `pip install nutpie pymc arviz`. Run it from the repository's root:
 
-    PYTHONPATH=. python benches/hierarchical.py [people diamond 500 5000 published] [--cells N] [--split]
+    PYTHONPATH=. python benches/hierarchical.py [people diamond 500 5000 published cells] [--split]
 
-`people` and `published` need CAUSALRUN_DATA. nutpie's time leaves out its compilation, and ours includes
-everything. `--split` gives nutpie a likelihood that is split by hand into ends and inside, for pm.Censored.
+`published` fits every published cell, and `cells` a few of them beside nutpie. They and `people` need
+CAUSALRUN_DATA. nutpie's time leaves out its compilation, and ours includes everything.
+`--split` gives nutpie a likelihood that is split by hand into ends and inside, for pm.Censored.
 """
 
 import argparse
@@ -153,7 +154,9 @@ def published_cells():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["people", "diamond", "500", "5000", "published"])
+    parser.add_argument(
+        "cases", nargs="*", default=["people", "diamond", "500", "5000", "published", "cells"]
+    )
     parser.add_argument("--cells", type=int, default=6, help="how many published cells nutpie also fits")
     parser.add_argument("--split", action="store_true")
     given, rows = parser.parse_args(), []
@@ -179,8 +182,10 @@ def main():
                 f"{(attempts > 1).sum()} retried, {(ess > 0).sum()} with estimates, "
                 f"{ess.sum() / seconds.sum():.0f} ESS a second"
             )
-            # nutpie gets no weights, so it is given cells without repeats.
-            plain = [at for at, cell in enumerate(cells) if attempts[at] and not cell["repeat"].any()]
+        elif case == "cells":
+            cells = [cell for _, cell in published_cells()]
+            # nutpie gets no weights, so it is given whole cells without repeats, as most are.
+            plain = [at for at, cell in enumerate(cells) if len(cell) == 240 and cell["repeat"].max() == 0]
             for at in random.choice(plain, given.cells, replace=False):
                 rows.append(compare(f"published cell {at}", COLLIDER, cells[at], given.split))
         else:
