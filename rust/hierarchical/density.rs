@@ -221,3 +221,50 @@ impl CpuLogpFunc for &Shared<'_> {
         Ok(position.to_vec())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::models::{Bounds, Family, Link, Model, Network, Query, States, Variable};
+
+    /// A wrong slope would not bias the draws, only slow them, so no test of the posterior would find it.
+    #[test]
+    fn the_gradient_is_the_slope_of_the_density() {
+        let variables = [2, 0].map(|base| Variable { base: vec![base], together: false }).to_vec();
+        let query = |(target, present)| {
+            let (seen, none) = (States { present, absent: 0 }, States::default());
+            Query { target, state: true, seen, done: none, supposed: none, strengths: vec![1] }
+        };
+        let links = vec![Link { cause: 0, effect: 1, prevents: false }];
+        let queries = [(0, 0b10), (1, 0b01), (1, 0)].map(query).to_vec();
+        let network = Network { family: Family::NoisyOr, variables, links, queries };
+        let model = Model::from_network(network, vec![Bounds { lower: 0.0, upper: 1.0 }; 3]).unwrap();
+
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        let (lane, query): (Vec<u32>, Vec<u32>) = (0..120).map(|at| (at / 6, at % 3)).unzip();
+        let value: Vec<_> = (0..120).map(|_| random.random_range(-0.3..1.3f64).clamp(0.0, 1.0)).collect();
+        let by: [fn(usize) -> usize; 3] = [|lane| lane / 12, |lane| lane % 3, |lane| lane];
+        let levels = by.map(|level| (0..20).map(level).collect()).to_vec();
+        let cell = Cell { levels, lane: &lane, query: &query, value: &value, weight: &[0.7; 120], seed: 0 };
+        let groupings = Groupings::new(&cell.levels);
+        for (_, arch) in crate::lanes::instruction_sets() {
+            for lapses in [false, true] {
+                let kernels = Kernels::new(&model, lapses, arch).unwrap();
+                let mut density = Density::new(&kernels, &groupings, &cell, &mut random);
+                let mut position = density.start(|| random.random_range(-1.0..1.0));
+                let (mut gradient, mut unused) = (position.clone(), position.clone());
+                density.evaluate(&position, &mut gradient);
+                for at in 0..position.len() {
+                    let [above, below, _] = [1e-5, -2e-5, 1e-5].map(|step| {
+                        position[at] += step;
+                        density.evaluate(&position, &mut unused)
+                    });
+                    assert!(((above - below) / 2e-5 - gradient[at]).abs() < 1e-4, "coordinate {at}");
+                }
+            }
+        }
+    }
+}
