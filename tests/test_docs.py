@@ -38,7 +38,7 @@ def test_there_are_examples_to_run():
     assert sum(map(bool, languages.values())) >= 20
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(plugins, "_registered", {kind: {} for kind in plugins._registered})

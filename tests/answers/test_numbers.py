@@ -4,7 +4,7 @@ from random import Random
 import polars as pl
 import pytest
 
-from causalrun.answers import Number, Rating
+from causalrun.answers import AnswerType, Number, Rating
 
 TAGGED = "<likelihood>75</likelihood><confidence>80</confidence>"
 
@@ -116,3 +116,12 @@ def test_published_reasoning_never_reads_as_another_number_than_its_tag(publishe
                 errors.append(abs(prose[0] - tagged[0]))
     assert len(errors) > 200
     assert sum(error > 2 for error in errors) == 0
+
+
+@pytest.mark.parametrize("settings", [{}, {"confidence": True}, {"whole": True}])
+def test_the_short_cuts_read_what_the_whole_rule_reads(settings):
+    rating = Rating(**settings)
+    for value in ("0", "1", "100", "2.0", "1.5", "0.5", "1.0", "75.0", "14.91", "100.0", "100.5", "07", "5."):
+        form = f"<response><likelihood>{value}</likelihood><confidence>{{}}</confidence></response>"
+        for text in (value, form.format(0), form.format(500)):
+            assert rating.read(text, {}) == AnswerType.read(rating, text, {}), text

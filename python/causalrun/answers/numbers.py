@@ -37,10 +37,11 @@ _CONFIDENCE = re.compile(
     r"(\d++(?:\.\d++)?+)(?![,/]\d\d?\b| ?(?:-|–|to|or) ?\d)(%|/100)?"
 )
 _FORM = re.compile(
-    r"<response>\s*(?:<explanation>[^<]*+</explanation>\s*)?<likelihood>(\d+)</likelihood>\s*"
+    r"<response>\s*(?:<explanation>[^<]*+</explanation>\s*)?<likelihood>([\d.]+)</likelihood>\s*"
     r"<confidence>(\d+)</confidence>\s*</response>\s*"
 )
 """The form that the prompts ask for, which nearly all replies keep to."""
+_PLAIN = re.compile(r"[01]|100|(?:[2-9]|[1-9][0-9])(?:\.[0-9]{1,6})?")
 
 # What a rating's reply may hold besides: the scale, figures that it builds on, and things that it counts.
 _ENDS = re.compile(
@@ -157,8 +158,13 @@ class Rating(Number):
     def read(self, text: str, facts: Facts) -> Values | None:
         if self._strict:
             return self.bare.get(re.sub("^0+(?=[0-9])", "", text.strip()))
-        if (form := _FORM.fullmatch(text)) and all(map(self.bare.__contains__, form.groups())):
-            return (self._kind(form[1]), float(form[2]))[: len(self.columns)]
+        if len(text) < 5 and text in self.bare:
+            return self.bare[text]
+        form = _FORM.fullmatch(text)
+        rating, confidence = form.groups() if form else (text, None)
+        if (not form or confidence in self.bare) and _PLAIN.fullmatch(rating):
+            values = self._kind(value := float(rating)), confidence and float(confidence)
+            return values[: len(self.columns)] if values[0] == value else None
         return super().read(text, facts)
 
     def extract(self, text: str, facts: Facts) -> Values | None:

@@ -146,7 +146,7 @@ def unit_values(cells: Cells, measure: str, contrast: Contrast | None, *, pooled
     if contrast:
         members, values = matched(blocks(cells).filter(**contrast._asdict()), cells)
         values = values.filter(measure=measure)
-        terms = contrasts._terms(members, values, ["agent", *cells.apart])
+        terms = contrasts.terms_of(members, values, ["agent", *cells.apart])
     else:
         terms = cells.table.join(values, "id", "semi", maintain_order="left").join(cells.sizes, "id")
     fixed = [] if contrast else [key(levels.column_of(name)) for name in cells.context.codebook.factors]

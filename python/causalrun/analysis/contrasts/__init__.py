@@ -33,10 +33,10 @@ def _baselines(members: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 
 def _averages(members: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    return _estimated(_terms(members, values, keys), values, [*keys, "measure"])
+    return _estimated(terms_of(members, values, keys), values, [*keys, "measure"])
 
 
-def _terms(members: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def terms_of(members: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Each block that has a measure on all sides, weighted by the answers on its smallest side."""
     measured = values.group_by("id", "measure", maintain_order=True).agg(_several=pl.len() > 1)
     block, whole, several = ["block", "measure"], [*keys, "measure"], pl.col("_several")
@@ -63,7 +63,7 @@ def _estimated(terms: pl.DataFrame, values: pl.DataFrame, keys: list[str]) -> pl
 
 def _level_means(members: pl.DataFrame, values: pl.DataFrame, keys: list[str], cells: Cells) -> pl.DataFrame:
     """The two sides of each main effect. People who met one level only have their mean, with no level."""
-    terms = _terms(members.filter(~pl.col("factor").str.contains(CROSS)), values, keys)
+    terms = terms_of(members.filter(~pl.col("factor").str.contains(CROSS)), values, keys)
     who, at_baseline = [*keys[:-2], "measure"], pl.col("side") == 1
     fullest = pl.col("level").sort_by("n_pairs", maintain_order=True).last().over(who)
     sides = (

@@ -163,6 +163,10 @@ class View:
         caption += self.scope(cells)
         if others := self.agents["agent"].n_unique() - cells["agent"].n_unique():
             caption += f" It leaves out {plural(others, 'agent')} that answered only in other conditions."
+        answering = cells.filter(pl.col("n_answered") > 0)
+        if 0 < len(answering) < len(cells):
+            silent, cells = cells.filter(n_answered=0)["agent"].unique(maintain_order=True), answering
+            caption += f" No answer came from {', '.join(silent)}."
         if gaps := cells["incomplete"].sum():
             caption += f" {plural(int(gaps), 'row has', 'rows have')} answers to under 95% of the prompts."
         columns = ["agent", *["setting"] * several, "n_answered", *with_interval(*measures)]
