@@ -202,12 +202,14 @@ impl Job<'_> {
 /// and the place of each link's strength.
 type Asked = (usize, bool, [[u32; 2]; 3], Vec<usize>);
 
+/// By instruction set, and the bits of Huber's delta.
+type Solvers = HashMap<(&'static str, Option<u64>), Arc<Solver>>;
+
 #[pyclass(frozen, module = "causalrun._core")]
 struct Model {
     model: Arc<models::Model>,
     callback: Option<Arc<Callback>>,
-    /// By instruction set, and the bits of Huber's delta.
-    solvers: Mutex<HashMap<(&'static str, Option<u64>), Arc<Solver>>>,
+    solvers: Mutex<Solvers>,
 }
 
 fn checked(bounds: &[[f64; 2]]) -> PyResult<Vec<Bounds>> {

@@ -15,7 +15,7 @@ pub enum Place {
 }
 
 /// A step on places. Only the last source can lie in memory, and only a copy can write to memory. The
-/// sources of a fused multiplication, and of a `Select` that is not in place, begin with its last operand.
+/// sources of a fused multiplication or a `Select` begin with its last operand.
 /// The target of a `Reciprocal` holds 1 beforehand.
 pub struct Instruction {
     pub operation: Operation,
@@ -29,7 +29,7 @@ pub struct Allocation<'a> {
     /// How many scratch places are used.
     pub scratch: usize,
     program: &'a Program,
-    /// Whether `Select` overwrites its first operand, as a fused multiplication does its addend.
+    /// Whether `Select` overwrites its last operand, as a fused multiplication does its addend.
     selects_in_place: bool,
     /// For each node, the times at which it is yet to be read, latest first.
     readings: Vec<Vec<u32>>,
@@ -85,23 +85,17 @@ impl<'a> Allocation<'a> {
     fn compute(&mut self, index: usize) {
         let node = self.program.nodes[index];
         let mut sources: Vec<usize> = node.sources().collect();
-        let in_place = match node.operation {
-            Operation::MultiplyAdd | Operation::MultiplySubtract => {
-                sources.rotate_right(1);
-                true
-            }
-            Operation::Select if self.selects_in_place => true,
-            Operation::Select => {
-                sources.rotate_right(1);
-                false
-            }
-            _ => false,
-        };
+        let fused = matches!(node.operation, Operation::MultiplyAdd | Operation::MultiplySubtract);
+        let in_place = fused || (node.operation == Operation::Select && self.selects_in_place);
+        if sources.len() == 3 {
+            sources.rotate_right(1);
+        }
         let last = sources.len() - 1;
-        let commutes = matches!(
-            node.operation,
-            Operation::Add | Operation::Multiply | Operation::MultiplyAdd | Operation::MultiplySubtract
-        );
+        let commutes = fused
+            || matches!(
+                node.operation,
+                Operation::Add | Operation::Multiply | Operation::And | Operation::Or
+            );
         if commutes && self.register(sources[last - 1]).is_none() {
             sources.swap(last - 1, last);
         }
@@ -139,7 +133,7 @@ impl<'a> Allocation<'a> {
 
     /// Values read later than this are not worth a register, as newer ones are likely to need it first.
     fn soon(&self, node: usize) -> u32 {
-        self.readings[node].last().map_or(0, |now| now + crate::solver::tune("SOON", 8.0) as u32)
+        self.readings[node].last().map_or(0, |now| now + 8)
     }
 
     fn register(&self, node: usize) -> Option<usize> {

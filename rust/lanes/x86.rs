@@ -31,14 +31,6 @@ impl Compiled {
             _ => return None,
         };
         let allocation = Allocation::new(program, if wide { 32 } else { 16 }, wide);
-        if crate::solver::tune("OPS", 0.0) > 0.0 {
-            eprintln!(
-                "OPS {} {} scratch {}",
-                program.steps.len(),
-                allocation.instructions.len(),
-                allocation.scratch
-            );
-        }
         let mut bytes = Vec::new();
         for &number in &allocation.constants {
             bytes.extend(&bytemuck::cast_slice::<T, u8>(&Row::<T>::splat(number).0)[..SLOT]);
@@ -100,7 +92,7 @@ impl Assembler {
     ) -> Result<(), IcedError> {
         const LESS: u32 = 0x11;
         const LESS_OR_EQUAL: u32 = 0x12;
-        const FIRST_CHOOSES: u32 = 0xca;
+        const SECOND_CHOOSES: u32 = 0xb8;
         let code = self.code(operation);
         /// The instruction with these operands, of which the one in brackets may lie in memory.
         macro_rules! machine {
@@ -124,7 +116,7 @@ impl Assembler {
             Operation::Copy => machine!(with2(code, to; [a])),
             Operation::Reciprocal => machine!(with3(code, to, to; [a])),
             Operation::MultiplyAdd | Operation::MultiplySubtract => machine!(with3(code, to, second; [c])),
-            Operation::Select if self.wide => machine!(with4(code, to, second; [c], FIRST_CHOOSES)),
+            Operation::Select if self.wide => machine!(with4(code, to, second; [c], SECOND_CHOOSES)),
             Operation::Select => machine!(with4(code, to, first; [c], second)),
             Operation::Below | Operation::AtMost => {
                 let relation = if operation == Operation::Below { LESS } else { LESS_OR_EQUAL };

@@ -10,6 +10,7 @@ mod network;
 use std::sync::OnceLock;
 
 use pulp::Arch;
+use rustc_hash::FxHashMap;
 
 use crate::circuit::{Circuit, TooLarge, Value};
 use crate::lanes::{Float, Frames, Kernel, LANES, Row};
@@ -95,7 +96,7 @@ impl Model {
     pub fn from_network(network: Network, bounds: Vec<Bounds>) -> Result<Self, TooLarge> {
         let circuit = Circuit::default();
         let answers = network.answers(&circuit.inputs(0..bounds.len()))?;
-        let (_, columns) = distinct(answers.iter().map(|answer| answer.part / answer.whole));
+        let columns = distinct(answers.iter().map(|answer| answer.part / answer.whole));
         circuit.room_for(0)?;
         Ok(Self::new(Source::Network(network), bounds, columns))
     }
@@ -134,8 +135,26 @@ impl Model {
     /// Records the distinct predictions at `parameters`, so that a loss or a density can be built on them
     /// and differentiated. The model must be a circuit.
     pub fn record<'a>(&self, parameters: &[Value<'a>]) -> Result<Vec<Value<'a>>, TooLarge> {
+        self.record_up_to(parameters, usize::MAX)
+    }
+
+    /// The same, but right only for chains of at most `longest` states.
+    pub(crate) fn record_up_to<'a>(
+        &self,
+        parameters: &[Value<'a>],
+        longest: usize,
+    ) -> Result<Vec<Value<'a>>, TooLarge> {
         let Source::Network(network) = &self.source else { panic!("a function cannot be recorded") };
-        Ok(distinct(network.answers(parameters)?.iter().map(|answer| answer.part / answer.whole)).0)
+        let mut network = network.clone();
+        if let Family::MutationSampler { longest: own } = &mut network.family {
+            *own = longest.min(*own);
+        }
+        let answers = network.answers(parameters)?;
+        let first = |column| self.columns.iter().position(|&own| own == column).expect("a query has it");
+        Ok((0..self.distinct)
+            .map(|column| answers[first(column)])
+            .map(|answer| answer.part / answer.whole)
+            .collect())
     }
 
     /// The answer to each query, for each run of parameters in `points`. NaN where evidence is impossible.
@@ -235,15 +254,12 @@ impl Model {
     }
 }
 
-/// The distinct values in order of appearance, and the place of each value among them.
-fn distinct<'a>(values: impl Iterator<Item = Value<'a>>) -> (Vec<Value<'a>>, Vec<usize>) {
-    let mut distinct = Vec::new();
-    let place = |value| {
-        distinct.iter().position(|&known| known == value).unwrap_or_else(|| {
-            distinct.push(value);
-            distinct.len() - 1
-        })
+/// The place of each value among the distinct ones, in order of appearance.
+fn distinct<'a>(values: impl Iterator<Item = Value<'a>>) -> Vec<usize> {
+    let mut places = FxHashMap::default();
+    let place = |value: Value| {
+        let next = places.len();
+        *places.entry(value.node).or_insert(next)
     };
-    let places = values.map(place).collect();
-    (distinct, places)
+    values.map(place).collect()
 }

@@ -13,9 +13,12 @@ use crate::circuit::{TooLarge, Value};
 /// Given to each state that the shortest chain cannot reach, so that every query has an answer.
 const LEAST_VISITS: f64 = 1e-10;
 
-/// The visits to each state, by the interventions and the places of the strengths.
+/// Each state, with its expected visits.
+type Visits<'a> = Vec<(u32, Value<'a>)>;
+
+/// The visits, by the interventions and the places of the strengths.
 #[derive(Default)]
-pub struct Sampler<'a>(FxHashMap<(States, Vec<usize>), Vec<(u32, Value<'a>)>>);
+pub struct Sampler<'a>(FxHashMap<(States, Vec<usize>), Visits<'a>>);
 
 impl<'a> Sampler<'a> {
     pub fn answer(
@@ -56,7 +59,7 @@ fn visits<'a>(
     set: u32,
     length: Value<'a>,
     longest: usize,
-) -> Vec<(u32, Value<'a>)> {
+) -> Visits<'a> {
     let (size, one) = (free.count_ones() as usize, length.constant(1.0));
     let states: Vec<u32> = states_of(free).map(|state| state | set).collect();
     let mut chance = |&state: &u32| {

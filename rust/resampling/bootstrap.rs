@@ -8,14 +8,15 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::Table;
-use super::measures::{CLOSE, Measurer};
+use super::measures::Measurer;
 use crate::lanes::Row;
 use crate::tails::t_quantile;
 use crate::workers::Progress;
 
 const Z_95: f64 = 1.959963984540054;
-/// The tolerance for the folds of many resamples, of which only the spread matters.
-const ROUGH: f64 = 1e-6;
+const FEW_UNITS: usize = 7;
+/// The tolerance for the folds of many resamples, as a share of the loss. Only their spread matters.
+const ROUGH: f64 = 2e-3;
 /// A measure gets an interval only if it is defined in this share of the resamples.
 const LEAST_DEFINED: f64 = 0.9;
 
@@ -27,24 +28,28 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
         progress.advance(resamples);
         return Some(Vec::new());
     }
-    let draw = |resample: usize| {
+    let draw = |resample: usize, times: &mut [u32]| {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(measurer.cell.seed.wrapping_add(resample as u64));
-        let mut times = vec![0; units];
         (0..units).for_each(|_| times[random.random_range(0..units as u32) as usize] += 1);
-        times
     };
-    if units > 7 {
+    if units > FEW_UNITS {
         return in_batches(measurer, resamples, progress, |batch| {
             progress.advance(batch.len());
-            measurer.measure(&batch.map(draw).collect::<Vec<_>>(), crate::solver::tune("FOLD", ROUGH))
+            measurer.measure(batch, draw, ROUGH)
         });
     }
     // Few units allow few different resamples (35 for four), so each is measured once.
     let mut occurrences = BTreeMap::<_, usize>::new();
-    (0..resamples).for_each(|resample| *occurrences.entry(draw(resample)).or_default() += 1);
+    for resample in 0..resamples {
+        let mut times = [0; FEW_UNITS];
+        draw(resample, &mut times);
+        *occurrences.entry(times).or_default() += 1;
+    }
     let (draws, counts): (Vec<_>, Vec<_>) = occurrences.into_iter().unzip();
     in_batches(measurer, draws.len(), progress, |batch| {
-        let (table, counts) = (measurer.measure(&draws[batch.clone()], CLOSE), &counts[batch]);
+        let table =
+            measurer.measure(batch.clone(), |at, times| times.copy_from_slice(&draws[at][..units]), 0.0);
+        let counts = &counts[batch];
         progress.advance(counts.iter().sum());
         let repeat = |column: &Vec<f64>| {
             let mut repeated = Vec::with_capacity(resamples);
@@ -61,10 +66,11 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
 /// The measures of the cell without each unit, in parts, or None if stopped. A lone unit is not left out.
 pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
     let units = measurer.cell.units();
-    let without = |left_out| (0..units).map(|unit| u32::from(unit != left_out || units == 1)).collect();
-    in_batches(measurer, units, progress, |batch| {
-        measurer.measure(&batch.map(without).collect::<Vec<_>>(), CLOSE)
-    })
+    let without = |left_out: usize, times: &mut [u32]| {
+        times.fill(1);
+        times[left_out] = u32::from(units == 1);
+    };
+    in_batches(measurer, units, progress, |batch| measurer.measure(batch, without, 0.0))
 }
 
 fn in_batches(

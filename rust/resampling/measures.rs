@@ -1,5 +1,6 @@
 //! Every measure of a cell, when each of its units is counted some number of times.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::tally::{Answers, Tally};
@@ -11,8 +12,8 @@ use crate::solver::{Optima, Resamples, Solver};
 /// The measures of a fit. `won` is 1 for the best model.
 pub const SCORES: [&str; 7] = ["mse", "mae", "r2", "loocv_r2", "aic", "bic", "won"];
 
-/// The tolerance for fits whose parameters are reported, or whose small differences are magnified.
-pub const CLOSE: f64 = 1e-8;
+/// The fit of a whole draw ends when its next step promises less than this.
+const CLOSE: f64 = 1e-8;
 /// A variance below this is rounding error.
 const NO_VARIANCE: f64 = 1e-13;
 /// The bounds on probabilities leave this much error in a perfect fit, so no fit counts as closer.
@@ -29,6 +30,8 @@ pub struct Measurer<'a> {
     answers: Answers,
     /// The tally that counts each unit once.
     once: Tally,
+    /// For each value to fit: its query, and under Huber's loss which of that query's answers have it.
+    given: Vec<(usize, Option<Range<usize>>)>,
     /// For each task: its queries, and its places among the values to fit.
     members: Vec<Vec<usize>>,
     held_out: Vec<Vec<usize>>,
@@ -47,27 +50,36 @@ struct Fit {
 
 impl<'a> Measurer<'a> {
     pub fn new(cell: &'a Cell, plan: &'a Plan) -> Result<Self, TooLarge> {
-        let answers = Answers::new(cell);
-        let once = answers.tally(cell, plan, &[vec![1; cell.units()]]);
-        let queries: Vec<usize> = match plan.huber_delta {
-            Some(_) => answers.distinct.iter().map(|answer| answer.0).collect(),
-            None => (0..plan.tasks.len()).collect(),
-        };
+        let answers = Answers::new(cell, plan.tasks.len());
+        let once = answers.tally(plan, vec![Row::splat(1.0); cell.units()]);
+        // Squared error needs only each query's mean, and Huber's loss each of its distinct values.
+        let mut given = Vec::new();
+        for (query, answers) in answers.by_query.iter().enumerate() {
+            let mut end = 0;
+            for run in answers.chunk_by(|a, b| a.value == b.value).filter(|_| plan.huber_delta.is_some()) {
+                given.push((query, Some(end..end + run.len())));
+                end += run.len();
+            }
+            given.extend(plan.huber_delta.is_none().then_some((query, None)));
+        }
+        let queries: Vec<usize> = given.iter().map(|entry| entry.0).collect();
         let by_task = |queries: &[usize]| {
             let mut places = vec![Vec::new(); plan.task_count()];
             queries.iter().enumerate().for_each(|(place, &query)| places[plan.tasks[query]].push(place));
             places
         };
         let (members, held_out) = (by_task(&Vec::from_iter(0..plan.tasks.len())), by_task(&queries));
-        let mut measurer = Self { cell, plan, answers, once, members, held_out, models: Vec::new() };
-        let (mut weights, mut values) = (Vec::new(), Vec::new());
-        for fold in 0..=plan.task_count() {
+        let mut measurer = Self { cell, plan, answers, once, given, members, held_out, models: Vec::new() };
+
+        let whole =
+            (0..queries.len()).map(|place| measurer.given(&measurer.once, place).map(|row| row.get(0)));
+        let (weights, values): (Vec<f64>, Vec<f64>) = whole.map(<(f64, f64)>::from).unzip();
+        let (mut weights, values) =
+            (weights.repeat(1 + plan.task_count()), values.repeat(1 + plan.task_count()));
+        for (task, fold) in weights.chunks_mut(queries.len()).skip(1).enumerate() {
             // A task that has all of the judgments is not held out.
-            let lone = fold == 0 || measurer.once.task_counts[fold - 1].get(0) >= measurer.once.total.get(0);
-            for (place, &query) in queries.iter().enumerate() {
-                let [weight, value] = measurer.given(&measurer.once, place).map(|row| row.get(0));
-                weights.push(if !lone && 1 + plan.tasks[query] == fold { 0.0 } else { weight });
-                values.push(value);
+            if measurer.once.task_counts[task].get(0) < measurer.once.total.get(0) {
+                measurer.held_out[task].iter().for_each(|&place| fold[place] = 0.0);
             }
         }
         for solver in &plan.solvers {
@@ -81,7 +93,7 @@ impl<'a> Measurer<'a> {
 
     /// How many draws to measure in one call.
     pub fn batch(&self) -> usize {
-        LANES * (BATCH_ROWS / (self.answers.distinct.len() + 4 * self.plan.tasks.len())).clamp(1, 32)
+        LANES * (BATCH_ROWS / (self.cell.units() + 6 * self.given.len())).clamp(1, 32)
     }
 
     /// The measures of the whole cell, and each model's profiles.
@@ -93,33 +105,49 @@ impl<'a> Measurer<'a> {
         (self.tabulate(tallies, fits, 1), profiles)
     }
 
-    /// The measures of each of `draws`, which say how often each unit counts. A fold's fit ends when
-    /// its next step promises less than `tolerance`.
-    pub fn measure(&self, draws: &[Vec<u32>], tolerance: f64) -> Table {
+    /// The measures of some `draws`. `draw` counts each unit of one. A fold's fit ends when its next step
+    /// promises less than the share `tolerance` of the loss, though never less than `CLOSE`.
+    pub fn measure(&self, draws: Range<usize>, draw: impl Fn(usize, &mut [u32]), tolerance: f64) -> Table {
+        let mut counted = vec![0; self.cell.units()];
+        let mut frames = vec![vec![Row::splat(1.0); counted.len()]; draws.len().div_ceil(LANES)];
+        for (at, index) in draws.clone().enumerate() {
+            counted.fill(0);
+            draw(index, &mut counted);
+            frames[at / LANES]
+                .iter_mut()
+                .zip(&counted)
+                .for_each(|(row, &times)| row.set(at % LANES, times.into()));
+        }
+        self.measure_frames(frames, draws.len(), tolerance)
+    }
+
+    fn measure_frames(&self, frames: Vec<Vec<Row<f64>>>, draws: usize, tolerance: f64) -> Table {
         vectorised(
             self.plan.arch,
             #[inline(always)]
             || {
-                let (mut tallies, mut fits) = (Vec::new(), Vec::new());
-                for draws in draws.chunks(LANES) {
-                    tallies.push(self.answers.tally(self.cell, self.plan, draws));
+                let (mut tallies, mut fits) = (Vec::with_capacity(frames.len()), Vec::new());
+                for times in frames {
+                    tallies.push(self.answers.tally(self.plan, times));
                 }
                 for model in &self.models {
                     fits.push(self.fit(model, &tallies, Some(tolerance)));
                 }
-                self.tabulate(&tallies, fits, draws.len())
+                self.tabulate(&tallies, fits, draws)
             },
         )
     }
 
-    /// A weight and a value to fit. Squared error needs only each query's mean, and Huber's loss every
-    /// distinct answer.
+    /// A weight and a value to fit.
     #[inline(always)]
     fn given(&self, tally: &Tally, place: usize) -> [Row<f64>; 2] {
-        match self.plan.huber_delta {
-            Some(_) => [tally.answers[place], Row::splat(self.answers.distinct[place].1)],
-            None => [tally.counts[place], tally.means[place]],
+        let (query, run) = &self.given[place];
+        let Some(run) = run else { return [tally.counts[*query], tally.means[*query]] };
+        let (answers, mut weight) = (&self.answers.by_query[*query][run.clone()], Row::splat(0.0));
+        for answer in answers {
+            weight += tally.weight(answer);
         }
+        [weight, Row::splat(answers[0].value)]
     }
 
     /// Fits every fold of every tally, or with no `tolerance` takes the fits of the whole cell as they are.
@@ -150,7 +178,8 @@ impl<'a> Measurer<'a> {
                     resamples.fit(CLOSE, &mut fitted);
                 }
                 (Some(tolerance), _) => {
-                    resamples.fit_without(&self.held_out[fold - 1], optima, tolerance, &mut fitted)
+                    let tolerance = (tolerance * optima.loss).clamp(CLOSE, 1e-5);
+                    resamples.fit_without(&self.held_out[fold - 1], optima, tolerance, &mut fitted);
                 }
             }
             model.run(&mut fitted).expect("the loss, which is larger, was compiled");
@@ -168,12 +197,17 @@ impl<'a> Measurer<'a> {
                         .collect();
                 }
                 let (mut squares, mut distance) = (tally.scatter, Row::splat(0.0));
-                for (&(query, value), &weight) in self.answers.distinct.iter().zip(&tally.answers) {
-                    let error = predicted(query) - Row::splat(value);
-                    squares += weight * error * error;
-                    distance += weight * Row::from_fn(|lane| error.get(lane).abs());
+                for (query, answers) in self.answers.by_query.iter().enumerate() {
+                    let (predicted, mut sums) = (predicted(query), [Row::splat(0.0); 2]);
+                    for answer in answers {
+                        let (weight, error) = (tally.weight(answer), predicted - Row::splat(answer.value));
+                        sums[0] += weight * error * error;
+                        sums[1] += weight * Row::from_fn(|lane| error.get(lane).abs());
+                    }
+                    (squares, distance) = (squares + sums[0], distance + sums[1]);
                 }
-                fit.scores = vec![squares / tally.total, distance / tally.total];
+                fit.scores.reserve(SCORES.len());
+                fit.scores.extend([squares / tally.total, distance / tally.total]);
             }
         }
         for (fit, tally) in fits.iter_mut().zip(tallies) {
@@ -205,19 +239,27 @@ impl<'a> Measurer<'a> {
     /// `fits` has, for each model, a fit to each of `tallies`.
     #[inline(always)]
     fn tabulate(&self, tallies: &[Tally], mut fits: Vec<Vec<Fit>>, draws: usize) -> Table {
-        let mut table = Vec::new();
-        for (frame, tally) in tallies.iter().enumerate() {
+        for frame in 0..tallies.len() {
             let winners: [_; LANES] = std::array::from_fn(|lane| self.winner(&fits, frame, lane));
             for (model, fits) in fits.iter_mut().enumerate() {
                 fits[frame].scores.push(Row::from_fn(|lane| f64::from(winners[lane] == Some(model))));
             }
-            let observed = tally.task_counts.iter().chain(&tally.task_means).chain([&tally.spearman]);
-            let fitted =
-                fits.iter().flat_map(|fits| fits[frame].parameters.iter().chain(&fits[frame].scores));
-            for (column, row) in observed.chain(fitted).enumerate() {
-                table.resize_with(table.len().max(column + 1), || Vec::with_capacity(draws));
-                table[column].extend(&row.0[..LANES.min(draws - frame * LANES)]);
+        }
+        let mut table = Vec::new();
+        let mut add = |count: usize, rows: &dyn Fn(usize, usize) -> Row<f64>| {
+            for at in 0..count {
+                let mut column = Vec::with_capacity(tallies.len() * LANES);
+                (0..tallies.len()).for_each(|frame| column.extend(rows(frame, at).0));
+                column.truncate(draws);
+                table.push(column);
             }
+        };
+        add(self.members.len(), &|frame, task| tallies[frame].task_counts[task]);
+        add(self.members.len(), &|frame, task| tallies[frame].task_means[task]);
+        add(1, &|frame, _| tallies[frame].spearman);
+        for fits in &fits {
+            add(fits[0].parameters.len(), &|frame, k| fits[frame].parameters[k]);
+            add(SCORES.len(), &|frame, score| fits[frame].scores[score]);
         }
         table
     }

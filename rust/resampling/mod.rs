@@ -125,9 +125,12 @@ fn each_cell<T: Send>(
         let results = measurer.map(|measurer| {
             let (mut table, profiles) = measurer.whole();
             progress.advance(1);
-            for part in draw(&measurer, progress)? {
-                table.iter_mut().zip(part).for_each(|(column, part)| column.extend(part));
+            let parts = draw(&measurer, progress)?;
+            for (index, column) in table.iter_mut().enumerate() {
+                column.reserve(parts.iter().map(|part| part[index].len()).sum());
+                parts.iter().for_each(|part| column.extend(&part[index]));
             }
+            drop(parts);
             table.extend((plan.extend)(index, &table));
             Some(summarise(cell, table, profiles))
         });

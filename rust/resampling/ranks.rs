@@ -2,42 +2,47 @@
 
 use crate::lanes::Row;
 
-/// Numbers each distinct value in rising order. Gives each value's number, and the distinct values.
-pub fn levels(values: &[f64]) -> (Vec<usize>, Vec<f64>) {
+/// Numbers each distinct value in rising order. Gives each value's number, and how many there are.
+fn levels(values: &[f64]) -> (Vec<u32>, usize) {
     let mut distinct = values.to_vec();
     distinct.sort_unstable_by(f64::total_cmp);
     distinct.dedup();
-    (values.iter().map(|value| distinct.partition_point(|level| level < value)).collect(), distinct)
+    (
+        values.iter().map(|value| distinct.partition_point(|level| level < value) as u32).collect(),
+        distinct.len(),
+    )
 }
 
 pub struct Ranking {
-    /// Each row that has a reference, with the levels of its value and its reference.
-    rows: Vec<[usize; 3]>,
+    /// Each row that has a reference: its unit, the levels of its value and its reference, and its count.
+    rows: Vec<([u32; 3], f64)>,
     levels: [usize; 2],
 }
 
 impl Ranking {
-    pub fn new(values: &[f64], references: &[f64]) -> Self {
+    pub fn new(units: &[u32], counts: &[f64], values: &[f64], references: &[f64]) -> Self {
         let rows: Vec<usize> = (0..values.len()).filter(|&row| !references[row].is_nan()).collect();
         let [first, second] = [values, references]
             .map(|column| levels(&rows.iter().map(|&row| column[row]).collect::<Vec<_>>()));
-        let rows = rows.iter().enumerate().map(|(index, &row)| [row, first.0[index], second.0[index]]);
-        Self { rows: rows.collect(), levels: [first.1.len(), second.1.len()] }
+        let entry = |(at, &row): (usize, &usize)| ([units[row], first.0[at], second.0[at]], counts[row]);
+        Self { rows: rows.iter().enumerate().map(entry).collect(), levels: [first.1, second.1] }
     }
 
-    /// The correlation when each row occurs `weights` times, with average ranks for ties.
-    /// NaN if either side is constant.
+    /// The correlation when each unit occurs `times`, with average ranks for ties. NaN if either side is
+    /// constant.
     #[inline(always)]
-    pub fn spearman(&self, weights: &[Row<f64>]) -> Row<f64> {
+    pub fn spearman(&self, times: &[Row<f64>]) -> Row<f64> {
         let mut ranks = vec![Row::splat(0.0); self.levels[0] + self.levels[1]];
         let (first, second) = ranks.split_at_mut(self.levels[0]);
-        for &[row, value, reference] in &self.rows {
-            first[value] += weights[row];
-            second[reference] += weights[row];
+        for &([unit, value, reference], count) in &self.rows {
+            let weight = times[unit as usize] * Row::splat(count);
+            first[value as usize] += weight;
+            second[reference as usize] += weight;
         }
         let (spread, mut products) = (centre(first) * centre(second), Row::<f64>::splat(0.0));
-        for &[row, value, reference] in &self.rows {
-            products += weights[row] * first[value] * second[reference];
+        for &([unit, value, reference], count) in &self.rows {
+            products +=
+                times[unit as usize] * Row::splat(count) * first[value as usize] * second[reference as usize];
         }
         Row::from_fn(|lane| (products.0[lane] / spread.0[lane].sqrt()).clamp(-1.0, 1.0))
     }
@@ -64,8 +69,7 @@ mod tests {
     use super::{Ranking, Row};
 
     fn spearman(values: &[f64], references: &[f64], weights: &[f64]) -> f64 {
-        let weights: Vec<_> = weights.iter().map(|&weight| Row::splat(weight)).collect();
-        Ranking::new(values, references).spearman(&weights).get(0)
+        Ranking::new(&vec![0; values.len()], weights, values, references).spearman(&[Row::splat(1.0)]).get(0)
     }
 
     #[test]

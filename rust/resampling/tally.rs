@@ -1,21 +1,31 @@
 //! Adds up a cell's judgments, with each unit counted some number of times: a draw in each lane.
 
-use super::ranks::{Ranking, levels};
+use super::ranks::Ranking;
 use super::{Cell, Plan};
 use crate::lanes::Row;
 
+/// `count` judgments of one query in one unit.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub unit: usize,
+    pub value: f64,
+    pub count: f64,
+}
+
 /// A cell, prepared for adding up many times.
 pub struct Answers {
-    /// The distinct pairs of query and value, in order.
-    pub distinct: Vec<(usize, f64)>,
-    /// The pair of each row.
-    of_row: Vec<usize>,
+    /// For each query, its answers in order of value.
+    pub by_query: Vec<Vec<Answer>>,
+    /// The mean of all, and for each unit the squared distances of its judgments from that mean, and from
+    /// the means of their own rows.
+    centre: f64,
+    squares: Vec<[f64; 2]>,
     ranking: Ranking,
 }
 
 pub struct Tally {
-    /// The weight of each of the cell's distinct answers.
-    pub answers: Vec<Row<f64>>,
+    /// How often each unit counts.
+    pub times: Vec<Row<f64>>,
     /// For each query. The mean of no judgments has no weight, so any number will do.
     pub counts: Vec<Row<f64>>,
     pub means: Vec<Row<f64>>,
@@ -28,56 +38,62 @@ pub struct Tally {
     pub spearman: Row<f64>,
 }
 
+impl Tally {
+    #[inline(always)]
+    pub fn weight(&self, answer: &Answer) -> Row<f64> {
+        self.times[answer.unit] * Row::splat(answer.count)
+    }
+}
+
 impl Answers {
-    pub fn new(cell: &Cell) -> Self {
-        let (level_of, values) = levels(cell.value);
-        let key = |(&query, level): (&u32, usize)| (query as usize * values.len() + level) as f64;
-        let (of_row, keys) = levels(&cell.query.iter().zip(level_of).map(key).collect::<Vec<_>>());
-        let pair = |&key: &f64| (key as usize / values.len(), values[key as usize % values.len()]);
+    pub fn new(cell: &Cell, queries: usize) -> Self {
+        let sum: f64 = cell.value.iter().zip(cell.count).map(|(value, count)| value * count).sum();
+        let centre = sum / cell.count.iter().sum::<f64>();
+        let (mut by_query, mut squares) = (vec![Vec::new(); queries], vec![[0.0; 2]; cell.units()]);
+        for row in 0..cell.unit.len() {
+            let (unit, value, count) = (cell.unit[row] as usize, cell.value[row], cell.count[row]);
+            by_query[cell.query[row] as usize].push(Answer { unit, value, count });
+            squares[unit][0] += cell.scatter[row] + count * (value - centre).powi(2);
+            squares[unit][1] += cell.scatter[row];
+        }
+        by_query.iter_mut().for_each(|answers| answers.sort_by(|a, b| a.value.total_cmp(&b.value)));
         Self {
-            distinct: keys.iter().map(pair).collect(),
-            of_row,
-            ranking: Ranking::new(cell.value, cell.reference),
+            by_query,
+            centre,
+            squares,
+            ranking: Ranking::new(cell.unit, cell.count, cell.value, cell.reference),
         }
     }
 
-    /// Each of `draws` says how often each unit counts. Spare lanes repeat the last.
+    /// `times` says how often each unit counts.
     #[inline(always)]
-    pub fn tally(&self, cell: &Cell, plan: &Plan, draws: &[Vec<u32>]) -> Tally {
+    pub fn tally(&self, plan: &Plan, times: Vec<Row<f64>>) -> Tally {
         let zero = Row::splat(0.0);
-        let times = |unit: usize| Row::from_fn(|lane| f64::from(draws[lane.min(draws.len() - 1)][unit]));
-        let times: Vec<Row<f64>> = (0..draws[0].len()).map(times).collect();
-        let (mut weights, mut scatter) = (Vec::with_capacity(cell.unit.len()), zero);
-        let mut answers = vec![zero; self.distinct.len()];
-        for (row, &unit) in cell.unit.iter().enumerate() {
-            weights.push(times[unit as usize] * Row::splat(cell.count[row]));
-            answers[self.of_row[row]] += weights[row];
-            scatter += times[unit as usize] * Row::splat(cell.scatter[row]);
-        }
-
         let (mut counts, mut means) = (vec![zero; plan.tasks.len()], vec![zero; plan.tasks.len()]);
-        for (&(query, value), &weight) in self.distinct.iter().zip(&answers) {
-            counts[query] += weight;
-            means[query] += weight * Row::splat(value);
-        }
         let (mut task_counts, mut task_means) =
             (vec![zero; plan.task_count()], vec![zero; plan.task_count()]);
-        let (mut total, mut sum) = (zero, zero);
-        for (query, &task) in plan.tasks.iter().enumerate() {
-            task_counts[task] += counts[query];
-            task_means[task] += means[query];
-            (total, sum) = (total + counts[query], sum + means[query]);
-            means[query] = Row::from_fn(|lane| (means[query].get(lane) / counts[query].get(lane)).min(1.0));
+        let [mut total, mut grand, mut squares, mut scatter] = [zero; 4];
+        for (query, (answers, &task)) in self.by_query.iter().zip(&plan.tasks).enumerate() {
+            let (mut count, mut sum) = (zero, zero);
+            for answer in answers {
+                count += times[answer.unit] * Row::splat(answer.count);
+                sum += times[answer.unit] * Row::splat(answer.count * answer.value);
+            }
+            (counts[query], means[query]) =
+                (count, Row::from_fn(|lane| (sum.0[lane] / count.0[lane]).min(1.0)));
+            task_counts[task] += count;
+            task_means[task] += sum;
+            (total, grand) = (total + count, grand + sum);
         }
         for (mean, &count) in task_means.iter_mut().zip(&task_counts) {
             *mean = *mean / count;
         }
-
-        let (mean, mut squares) = (sum / total, scatter);
-        for (&(_, value), &weight) in self.distinct.iter().zip(&answers) {
-            squares += weight * (Row::splat(value) - mean) * (Row::splat(value) - mean);
+        for (&times, &[about_centre, within]) in times.iter().zip(&self.squares) {
+            squares += times * Row::splat(about_centre);
+            scatter += times * Row::splat(within);
         }
-        let (variance, spearman) = (squares / total, self.ranking.spearman(&weights));
-        Tally { answers, counts, means, task_counts, task_means, total, scatter, variance, spearman }
+        let drift = grand / total - Row::splat(self.centre);
+        let (variance, spearman) = (squares / total - drift * drift, self.ranking.spearman(&times));
+        Tally { times, counts, means, task_counts, task_means, total, scatter, variance, spearman }
     }
 }

@@ -164,8 +164,10 @@ fn propose<'a>(circuit: &'a Circuit, shape: &Shape) -> Outputs<'a> {
     let ended = !promise.above(tolerance) | age.above(MOST_STEPS) | (better & beaten);
 
     // The last step is taken unchecked, which saves an evaluation. That is safe only if it is short
-    // beside the distance to a bound, near which predictions hang on ratios of tiny numbers.
-    let long = !better | any(&each(size, |k| !(100.0 * step[k].abs()).at_most(room(bounds[k], point[k]))));
+    // beside the distance to a bound, near which predictions hang on ratios of tiny numbers. A
+    // rough fit takes more of a risk, as its last step is a larger part of the way.
+    let safety = tolerance.above(1e-7).choose(3.0, 100.0);
+    let long = !better | any(&each(size, |k| !(safety * step[k].abs()).at_most(room(bounds[k], point[k]))));
     let mut outputs = vec![(rows.ended, ended), (rows.age, age + 1.0)];
     outputs.extend(rows.trial.clone().zip(each(size, |k| (ended & long).choose(point[k], trial[k]))));
     outputs

@@ -10,6 +10,7 @@ use super::loss::Loss;
 use super::search::Found;
 use super::shape::{Fits, Shape};
 use crate::lanes::{Frames, LANES, Row};
+use crate::models::Bounds;
 
 const MOST_GENERATIONS: usize = 400;
 /// How many of the best members lead the others.
@@ -35,14 +36,16 @@ pub fn finish(
     ends.dedup_by(|later, earlier| later.0 - earlier.0 < 1e-8);
 
     let mut evolve = |ends: &[(f64, &[f64])]| {
-        let mut best = evolve(shape, loss, &mut frames, ends, tolerance.max(1e-12));
+        let mut best = evolve(shape, loss, &mut frames, ends, tolerance.max(1e-11));
         best.improve(0, &found.best, problem);
         best
     };
     // A population can collapse where two kinks cross. A fresh one carries on along them.
     let mut best = evolve(&ends);
-    let again = evolve(&[(best.losses[0], best.point(0))]);
-    best.improve(0, &again, 0);
+    if best.losses[0] < found.best.losses[problem] - 1e-10 {
+        let again = evolve(&[(best.losses[0], best.point(0))]);
+        best.improve(0, &again, 0);
+    }
     best
 }
 
@@ -74,20 +77,25 @@ fn evolve(
             trials.losses[member] = frames[member / LANES][rows.height].get(member % LANES);
             members.improve(member, &trials, member);
         }
-        ranked.sort_by(|&a, &b| members.losses[a].total_cmp(&members.losses[b]));
+        ranked.sort_unstable_by_key(|&member| members.losses[member].to_bits());
         if members.losses[ranked[count / 2]] - members.losses[ranked[0]] < tolerance {
             break;
         }
         for member in 0..count {
-            let [leader, from, to] = [LEADERS, count, count]
-                .map(|among| members.point(ranked[random.random_range(0..among as u32) as usize]));
-            let stride = random.random_range(0.5..1.0);
+            // One random number is enough for three members and a stride.
+            let [leader, from, to, stride] =
+                bytemuck::cast::<u64, [u16; 4]>(random.random()).map(usize::from);
+            let [leader, from, to] = [(leader, LEADERS), (from, count), (to, count)]
+                .map(|(draw, among)| members.point(ranked[(draw * among) >> 16]));
+            let (stride, trial) = (0.5 + stride as f64 / f64::from(1 << 17), trials.point_mut(member));
             for (k, (&value, bounds)) in members.point(member).iter().zip(bounds).enumerate() {
                 let moved = value + stride * (leader[k] - value + to[k] - from[k]);
                 // Stopping short of a bound keeps the population from flattening against it.
-                trials.point_mut(member)[k] = moved
-                    .max(bounds.lower + 0.2 * (value - bounds.lower))
-                    .min(bounds.upper - 0.2 * (bounds.upper - value));
+                let (lower, upper) = (
+                    bounds.lower + 0.2 * (value - bounds.lower),
+                    bounds.upper - 0.2 * (bounds.upper - value),
+                );
+                trial[k] = Bounds { lower, upper }.clamp(moved);
             }
         }
     }

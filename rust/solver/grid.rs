@@ -115,7 +115,7 @@ impl WithSimd for Scan<'_> {
         moments.fill([squares; 2]);
         for ((&weight, &value), &column) in frame.iter().zip(&frame[shape.terms()..]).zip(&shape.columns) {
             moments[column] = [moments[column][0] + weight * value, moments[column][1] + weight];
-            squares = squares + weight * value * value;
+            squares += weight * value * value;
         }
         for part in 0..LANES / S::F32_LANES {
             let (mut least, mut place, mut region) = (simd.splat_f32s(f32::MAX), 0, 0);

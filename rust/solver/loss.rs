@@ -9,65 +9,35 @@ use crate::lanes::{Float, Frames, Kernel, LANES};
 /// The curvature is summed in squares of this many parameters a side, whose sums stay in registers.
 const TILE: usize = 4;
 
-/// The loss, recorded: `outputs` fill the rows `height`, `slope` and `curvature`, in that order.
+/// The loss, recorded.
 pub struct Recorded<'a> {
     circuit: &'a Circuit,
-    outputs: Vec<Value<'a>>,
+    /// What fills the rows `height`, `slope` and `curvature`, in that order. The mutation sampler's has
+    /// several versions, each right for a last parameter up to some limit, so that short chains cost less.
+    versions: Vec<(f64, Vec<Value<'a>>)>,
     /// For each parameter, whether any prediction depends on it.
     pub matters: Vec<bool>,
 }
 
 impl<'a> Recorded<'a> {
     pub fn new(circuit: &'a Circuit, shape: &Shape) -> Result<Self, TooLarge> {
-        let (model, rows, size, zero) =
-            (&shape.model, &shape.rows, shape.model.size(), circuit.constant(0.0));
-        let (predictions, slopes) = if model.is_circuit() {
-            let parameters = circuit.inputs(rows.trial.clone());
-            let predictions = model.record(&parameters)?;
-            let slopes = circuit.jacobian(&predictions, &parameters)?;
-            (predictions, slopes)
-        } else {
-            let given = circuit.inputs(rows.given.clone());
-            let (predictions, slopes) = given.split_at(model.distinct);
-            (predictions.to_vec(), slopes.chunks(size).map(<[_]>::to_vec).collect())
-        };
-
-        let (mut loss, mut pulls, mut stiffness) =
-            (zero, vec![zero; model.distinct], vec![zero; model.distinct]);
-        for ((weight, value), &column) in rows.weights.clone().zip(rows.values.clone()).zip(&shape.columns) {
-            let (weight, error) = (circuit.input(weight), predictions[column] - circuit.input(value));
-            let (capped, bend) = match shape.delta {
-                None => (error, circuit.constant(1.0)),
-                // The linear part has no curvature; a little keeps the step finite.
-                Some(delta) => {
-                    (error.clamp(-delta, delta), error.abs().at_most(delta).choose(1.0, 0.1 * delta))
-                }
+        let (model, size) = (&shape.model, shape.model.size());
+        let (mut versions, mut matters) = (Vec::new(), Vec::new());
+        for &limit in if model.has_kinks() { &[12.0, 24.0, 40.0, f64::MAX][..] } else { &[f64::MAX] } {
+            let (predictions, slopes) = if model.is_circuit() {
+                let parameters = circuit.inputs(shape.rows.trial.clone());
+                let predictions = model.record_up_to(&parameters, limit as usize)?;
+                let slopes = circuit.jacobian(&predictions, &parameters)?;
+                (predictions, slopes)
+            } else {
+                let given = circuit.inputs(shape.rows.given.clone());
+                let (predictions, slopes) = given.split_at(model.distinct);
+                (predictions.to_vec(), slopes.chunks(size).map(<[_]>::to_vec).collect())
             };
-            loss = loss + weight * capped * (error + error - capped);
-            pulls[column] = pulls[column] + weight * capped;
-            stiffness[column] = stiffness[column] + weight * bend;
+            matters = (0..size).map(|k| slopes.iter().any(|slopes| !slopes[k].vanishes())).collect();
+            versions.push((limit, record(circuit, shape, &predictions, &slopes)?));
         }
-
-        let mut gradient = vec![zero; size];
-        let mut curvature: Vec<Vec<Value>> = (0..size).map(|row| vec![zero; row + 1]).collect();
-        for top in (0..size).step_by(TILE) {
-            for left in (0..=top).step_by(TILE) {
-                circuit.room_for(0)?;
-                for (query, slopes) in slopes.iter().enumerate() {
-                    for row in (top..size.min(top + TILE)).filter(|&row| slopes[row] != zero) {
-                        if left == 0 {
-                            gradient[row] = gradient[row] + pulls[query] * slopes[row];
-                        }
-                        let scaled = stiffness[query] * slopes[row];
-                        for column in left..(row + 1).min(left + TILE) {
-                            curvature[row][column] = curvature[row][column] + scaled * slopes[column];
-                        }
-                    }
-                }
-            }
-        }
-        let matters = (0..size).map(|k| curvature[k][k] != zero).collect();
-        Ok(Self { circuit, outputs: [vec![loss], gradient, curvature.concat()].concat(), matters })
+        Ok(Self { circuit, versions, matters })
     }
 
     /// The loss alone, or with its derivatives.
@@ -77,13 +47,57 @@ impl<'a> Recorded<'a> {
         derivatives: bool,
         arch: Arch,
     ) -> Result<Loss<T>, TooLarge> {
-        let outputs = self.outputs.iter().copied().take(if derivatives { usize::MAX } else { 1 });
-        Kernel::new(self.circuit, (shape.rows.height..).zip(outputs), arch).map(Loss)
+        let version = |(limit, outputs): &(f64, Vec<Value<'a>>)| {
+            let outputs = outputs.iter().copied().take(if derivatives { usize::MAX } else { 1 });
+            Ok((*limit, Kernel::new(self.circuit, (shape.rows.height..).zip(outputs), arch)?))
+        };
+        self.versions.iter().map(version).collect::<Result<_, _>>().map(Loss)
     }
 }
 
+fn record<'a>(
+    circuit: &'a Circuit,
+    shape: &Shape,
+    predictions: &[Value<'a>],
+    slopes: &[Vec<Value<'a>>],
+) -> Result<Vec<Value<'a>>, TooLarge> {
+    let (model, rows, size, zero) = (&shape.model, &shape.rows, shape.model.size(), circuit.constant(0.0));
+    let (mut loss, mut pulls, mut stiffness) = (zero, vec![zero; model.distinct], vec![zero; model.distinct]);
+    for ((weight, value), &column) in rows.weights.clone().zip(rows.values.clone()).zip(&shape.columns) {
+        let (weight, error) = (circuit.input(weight), predictions[column] - circuit.input(value));
+        let (capped, bend) = match shape.delta {
+            None => (error, circuit.constant(1.0)),
+            // The linear part has no curvature; a little keeps the step finite.
+            Some(delta) => (error.clamp(-delta, delta), error.abs().at_most(delta).choose(1.0, 0.1 * delta)),
+        };
+        loss = loss + weight * capped * (error + error - capped);
+        pulls[column] = pulls[column] + weight * capped;
+        stiffness[column] = stiffness[column] + weight * bend;
+    }
+
+    let mut gradient = vec![zero; size];
+    let mut curvature: Vec<Vec<Value>> = (0..size).map(|row| vec![zero; row + 1]).collect();
+    for top in (0..size).step_by(TILE) {
+        for left in (0..=top).step_by(TILE) {
+            circuit.room_for(0)?;
+            for (query, slopes) in slopes.iter().enumerate() {
+                for row in (top..size.min(top + TILE)).filter(|&row| slopes[row] != zero) {
+                    if left == 0 {
+                        gradient[row] = gradient[row] + pulls[query] * slopes[row];
+                    }
+                    let scaled = stiffness[query] * slopes[row];
+                    for column in left..(row + 1).min(left + TILE) {
+                        curvature[row][column] = curvature[row][column] + scaled * slopes[column];
+                    }
+                }
+            }
+        }
+    }
+    Ok([vec![loss], gradient, curvature.concat()].concat())
+}
+
 /// The loss, ready to run.
-pub struct Loss<T>(Kernel<T>);
+pub struct Loss<T>(Vec<(f64, Kernel<T>)>);
 
 impl<T: Float> Loss<T> {
     #[inline]
@@ -99,6 +113,16 @@ impl<T: Float> Loss<T> {
                 .zip(table.chunks(rows.given.len()))
                 .for_each(|(at, row)| frames.write(at, rows.given.start, row));
         }
-        self.0.run(frames, chosen);
+        if let [(_, kernel)] = &self.0[..] {
+            return kernel.run(frames, chosen);
+        }
+        for &frame in chosen {
+            let longest = frames[frame][rows.trial.end - 1]
+                .0
+                .iter()
+                .fold(0.0, |most, length| length.to_f64().max(most));
+            let version = self.0.iter().find(|version| longest <= version.0).unwrap_or(&self.0[0]);
+            version.1.run(frames, &[frame]);
+        }
     }
 }

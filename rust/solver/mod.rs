@@ -10,6 +10,7 @@ mod grid;
 mod intake;
 mod loss;
 mod newton;
+mod optima;
 mod pool;
 mod refit;
 mod search;
@@ -22,33 +23,18 @@ use std::sync::{Arc, OnceLock};
 use pulp::Arch;
 
 use crate::circuit::{Circuit, TooLarge};
-use crate::lanes::{LANES, vectorised};
+use crate::lanes::{Kernel, LANES, vectorised};
 use crate::models::Model;
 use descent::Descent;
 use grid::Grid;
 use intake::Intake;
 use loss::{Loss, Recorded};
 use newton::Newton;
-pub use refit::{Optima, Resamples};
+pub use optima::Optima;
+pub use refit::Resamples;
 pub use settings::Effort;
 use settings::needs_wide;
 use shape::Shape;
-
-pub(crate) fn tune(name: &'static str, default: f64) -> f64 {
-    static SET: OnceLock<Vec<(String, f64)>> = OnceLock::new();
-    let set = SET.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    set.iter().find(|entry| entry.0 == name).map_or(default, |entry| entry.1)
-}
-
-pub(crate) fn count(problems: usize, jobs: usize) {
-    if tune("COUNT", 0.0) > 0.0 {
-        eprintln!("COUNT {problems} {jobs}");
-    }
-}
 
 /// How many frames take a step together: enough to hide the latency of division, and few enough to stay in
 /// the L1 cache.
@@ -62,6 +48,7 @@ pub struct InvalidProblem;
 pub struct Solver {
     shape: Shape,
     arch: Arch,
+    mergers: (Kernel<f32>, Kernel<f64>),
     double: Descent<f64>,
     /// None for a model whose slopes are finite differences.
     single: Option<(Descent<f32>, Newton)>,
@@ -89,6 +76,7 @@ impl Solver {
         let loss = Recorded::new(&circuit, &shape)?;
         let single = || Ok((Descent::new(&shape, &loss, arch)?, Newton::new(&shape, &loss.matters, arch)?));
         Ok(Self {
+            mergers: (shape.merger(arch)?, shape.merger(arch)?),
             double: Descent::new(&shape, &loss, arch)?,
             single: model.is_circuit().then(single).transpose()?,
             plain_loss: model.has_kinks().then(|| loss.compile(&shape, false, arch)).transpose()?,
@@ -108,7 +96,7 @@ impl Solver {
         let work = self.shape.terms() * self.model().size().pow(2);
         match effort {
             _ if self.model().has_kinks() => LANES,
-            Effort::Standard => (400_000 / work).clamp(128, 4096).next_multiple_of(LANES),
+            Effort::Standard => (600_000 / work).clamp(128, 8192).next_multiple_of(LANES),
             Effort::Thorough => LANES,
         }
     }
@@ -125,15 +113,16 @@ impl Solver {
         let smooth = shape.delta.is_none() && !shape.model.has_kinks();
         let Some((single, newton)) = self.single.as_ref().filter(|_| smooth && effort == Effort::Standard)
         else {
-            let problems = Intake::problems(shape, values, weights, self.arch)?;
+            let problems = self.problems(values, weights)?;
+            let patient = if effort == Effort::Thorough { problems.len() } else { 0 };
             let starts = shape.model.middle().repeat(problems.len());
-            fitted.copy_from_slice(&self.search(&problems, &starts, effort, true).best.points);
+            fitted.copy_from_slice(&self.search(&problems, &starts, effort, true, patient).best.points);
             return Ok(());
         };
         let left = vectorised(
             self.arch,
             #[inline(always)]
-            || first_pass::run(Intake::new(shape, values, weights), single.loss(), newton, fitted),
+            || self.first_pass(Intake::new(shape, values, weights), single.loss(), newton, fitted),
         )?;
         for wide in [false, true] {
             let suited =
@@ -143,9 +132,8 @@ impl Solver {
                 let pick = |rows: &[f64], width| {
                     left.iter().map(|at| &rows[at * width..][..width]).collect::<Vec<_>>().concat()
                 };
-                let problems =
-                    Intake::problems(shape, &pick(values, width), &pick(weights, width), self.arch)?;
-                let found = self.search(&problems, &pick(fitted, size), effort, wide);
+                let problems = self.problems(&pick(values, width), &pick(weights, width))?;
+                let found = self.search(&problems, &pick(fitted, size), effort, wide, 0);
                 for (index, problem) in left.iter().enumerate() {
                     fitted[problem * size..][..size].copy_from_slice(found.best.point(index));
                 }

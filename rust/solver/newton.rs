@@ -112,6 +112,8 @@ fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Ou
     let (point, loss, zero) =
         (circuit.inputs(rows.trial.clone()), circuit.input(rows.height), circuit.constant(0.0));
     let mut doubts = vec![circuit.input(rows.running), !loss.below(0.02)];
+    // Single precision cannot hold every weight.
+    doubts.push(!(circuit.input(rows.total).above(1e-15) & circuit.input(rows.total).below(1e15)));
 
     let distance = |(k, end): End| (point[k] - bounds[k].at(end)) * ((1.0 - 2.0 * end) / bounds[k].span());
     let corners =
@@ -130,7 +132,7 @@ fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Ou
     let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
     (0..size).filter(|&k| !matters[k]).for_each(|k| curvature.0[k][k] = circuit.constant(1e9));
     let factors = curvature.factor(&vec![circuit.constant(1.0); size]);
-    let loosest = super::tune("LOOSE", if size <= 3 { 0.6 } else { 0.15 });
+    let loosest = if size <= 3 || shape.terms() >= 4 * size { 0.6 } else { 0.15 };
     for k in 0..size {
         let variance = factors.variance(k);
         doubts.push(

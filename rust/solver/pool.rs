@@ -1,5 +1,6 @@
 //! Runs many descents at once. A lane whose descent ends takes the next one, so no lane waits.
 
+use super::GROUP;
 use super::descent::Descent;
 use super::shape::{Fits, Problems, Shape};
 use crate::lanes::{Float, Frames, LANES, Row, vectorised};
@@ -22,8 +23,11 @@ impl<T: Float> Descent<T> {
         known: Option<&Fits>,
         tolerance: f64,
     ) -> Fits {
-        // Four frames hide the latency of division. A call to a function costs more, and wants more lanes.
-        let (rows, most) = (&shape.rows, if shape.model.is_circuit() { 4 } else { 64 });
+        if jobs.is_empty() {
+            return Fits::new(0, shape.model.size());
+        }
+        // A call to a function costs more than a step, and wants more lanes.
+        let (rows, most) = (&shape.rows, if shape.model.is_circuit() { GROUP } else { 64 });
         let mut busy = jobs.len().min(most * LANES);
         let mut frames = Frames::<T>::new(busy.div_ceil(LANES), rows.depth);
         let (all, mut unsettled) = (frames.all(), Vec::new());

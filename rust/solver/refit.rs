@@ -1,65 +1,10 @@
 //! Fits of problems that differ little from one already solved, as resamples do from their cell.
 
-use super::grid::Grid;
-use super::intake::Intake;
 use super::newton::Newton;
 use super::pool::Job;
-use super::settings::Effort;
 use super::shape::{Fits, Problems};
-use super::{GROUP, InvalidProblem, Solver};
+use super::{GROUP, Optima, Solver};
 use crate::lanes::{Float, Frames, LANES, Row};
-
-/// The most optima kept for a problem.
-const MOST_OPTIMA: usize = 4;
-/// Two points are near if no parameter differs by more than this share of its range.
-const NEAR: f64 = 0.1;
-
-/// The local optima of one problem, best first, each a region of its own.
-pub struct Optima(Grid);
-
-impl Optima {
-    /// The parameters of least loss.
-    pub fn best(&self) -> &[f64] {
-        self.0.point(0, 0.0)
-    }
-}
-
-impl Solver {
-    /// Searches thoroughly for the optima of each run of `values` and `weights`.
-    pub fn optima(&self, values: &[f64], weights: &[f64]) -> Result<Vec<Optima>, InvalidProblem> {
-        let (model, problems) = (self.model(), Intake::problems(&self.shape, values, weights, self.arch)?);
-        let found = self.search(&problems, &model.middle().repeat(problems.len()), Effort::Thorough, true);
-        let distinct = |problem: usize, ends: &Fits, rivals: Vec<usize>| {
-            let (bar, mut points) =
-                (1.6 * found.best.losses[problem] + 0.02, found.best.point(problem).to_vec());
-            for point in rivals.into_iter().filter(|&at| ends.losses[at] < bar).map(|at| ends.point(at)) {
-                let known = points.chunks(model.size()).any(|known| self.near(known, point));
-                if !known && points.len() < MOST_OPTIMA * model.size() {
-                    points.extend(point);
-                }
-            }
-            points
-        };
-        let each = |problem: usize| distinct(problem, &found.rivals, found.rivals_of(problem));
-        let mut points: Vec<Vec<f64>> = (0..problems.len()).map(each).collect();
-        if let Some((single, _)) = self.single.as_ref().filter(|_| model.has_kinks()) {
-            // These rivals stopped as soon as they could not win, which may be far from any optimum.
-            let starts = points.iter().enumerate().flat_map(|(problem, points)| {
-                points.chunks(model.size()).skip(1).map(move |start| Job { problem, start })
-            });
-            let jobs: Vec<Job> = starts.collect();
-            let ends = single.run(&self.shape, &problems, &jobs, None, 1e-9);
-            let of = |problem| (0..jobs.len()).filter(|&at| jobs[at].problem == problem).collect();
-            points = (0..problems.len()).map(|problem| distinct(problem, &ends, of(problem))).collect();
-        }
-        Ok(points.into_iter().map(|points| Optima(Grid::new(model, points, 1))).collect())
-    }
-
-    fn near(&self, first: &[f64], second: &[f64]) -> bool {
-        let mut gaps = first.iter().zip(second).zip(&self.model().bounds);
-        gaps.all(|((first, second), bounds)| (first - second).abs() <= NEAR * bounds.span())
-    }
-}
 
 /// Some frames of resamples of one problem, to be fitted whole and then with values held out.
 pub struct Resamples<'a> {
@@ -99,16 +44,17 @@ impl<'a> Resamples<'a> {
     /// Puts a resample in each lane of `frame`. `given` has the weight and the value at each place.
     #[inline(always)]
     pub fn pose(&mut self, frame: usize, given: impl Fn(usize) -> [Row<f64>; 2]) {
-        let shape = &self.solver.shape;
-        let (terms, rest) = self.posed[frame].split_at_mut(2 * shape.terms());
-        let (weights, values) = rest.split_at_mut(shape.places.len());
-        for place in 0..weights.len() {
-            let [weight, value] = given(place);
-            (weights[place], values[place]) = (weight.cast(), value.cast());
+        let (shape, [weights, values]) = (&self.solver.shape, self.solver.shape.rows.arrived.clone());
+        for (place, (weight, value)) in weights.clone().zip(values.clone()).enumerate() {
+            let given = given(place);
+            (self.work[0][weight], self.work[0][value]) = (given[0].cast(), given[1].cast());
         }
-        let total = shape.merge(weights, values, terms);
-        for weight in weights {
-            *weight = *weight / total;
+        self.solver.mergers.0.run(&mut self.work, &[0]);
+        let (work, (terms, arrived)) = (&self.work[0], self.posed[frame].split_at_mut(2 * shape.terms()));
+        terms.copy_from_slice(&work[..terms.len()]);
+        let scale = Row::splat(1.0) / work[shape.rows.total];
+        for (place, (weight, value)) in weights.zip(values).enumerate() {
+            (arrived[place], arrived[shape.places.len() + place]) = (work[weight] * scale, work[value]);
         }
     }
 
@@ -143,7 +89,7 @@ impl<'a> Resamples<'a> {
         fitted: &mut Frames<f64>,
     ) {
         let Solver { shape, single, arch, .. } = self.solver;
-        let (rows, bounds, grid, all) = (&shape.rows, &shape.model.bounds, &optima.0, fitted.all());
+        let (rows, bounds, grid, all) = (&shape.rows, &shape.model.bounds, &optima.grid, fitted.all());
         let (size, first) = (bounds.len(), self.first_shift());
         let follows = Row::splat(f64::from(self.solver.near(self.optima.best(), optima.best())));
         let mut changed: Vec<usize> = held_out.iter().map(|&place| shape.places[place]).collect();
@@ -153,8 +99,12 @@ impl<'a> Resamples<'a> {
             changed.binary_search(&shape.places[*place]).is_ok() && held_out.binary_search(place).is_err()
         };
         let kept: Vec<usize> = (0..shape.places.len()).filter(kept).collect();
-        // Where evaluations are dear, lanes should not wait for each other, so all descents go to the pool.
-        let newton = single.as_ref().filter(|_| !shape.model.has_kinks());
+        // Where evaluations are dear, lanes should not wait for each other, and go to the pool after one step.
+        let (steps, onward) = match single {
+            Some(_) if shape.model.has_kinks() => (1, &rows.trial),
+            Some(_) => (Newton::MOST_STEPS, &rows.point),
+            None => (0, &rows.trial),
+        };
 
         let (problems, known) = (Problems::new(shape), Fits::new(0, size));
         let mut left =
@@ -169,11 +119,11 @@ impl<'a> Resamples<'a> {
                     work[rows.trial.start + k] = bounds[k].clamp_each(start);
                 }
             }
-            if let Some((single, newton)) = newton {
+            if let Some((single, newton)) = single {
                 chosen.clear();
                 chosen.extend(0..group.len());
                 newton.start(shape, &mut self.work, &chosen, tolerance);
-                for age in 0..Newton::MOST_STEPS {
+                for age in 0..steps {
                     single.loss().evaluate(shape, &mut self.work, &chosen);
                     if !newton.step(shape, &mut self.work, &mut chosen, age > 0) {
                         break;
@@ -185,8 +135,7 @@ impl<'a> Resamples<'a> {
                 for k in 0..size {
                     fitted[frame][k] = bounds[k].clamp_each(work[rows.target.start + k].cast());
                 }
-                let unfinished =
-                    if newton.is_some() { work[rows.running] } else { Row([f32::from_bool(true); _]) };
+                let unfinished = if steps > 0 { work[rows.running] } else { Row([f32::from_bool(true); _]) };
                 let errors = if grid.regions > 1 { grid.scan(shape, work, &mut space, *arch) } else { &[] };
                 let close = |error: &Row<f32>, lane: usize| error.0[lane] < 1.3 * errors[0].0[lane] + 0.001;
                 let mut wanted = unfinished;
@@ -201,16 +150,16 @@ impl<'a> Resamples<'a> {
                     let (problem, unfinished) = (left.places.len(), unfinished.0[lane].to_bool());
                     left.problems.push(work, lane);
                     left.places.push(frame * LANES + lane);
-                    left.known.points.extend(fitted.read(frame * LANES + lane, 0..size));
-                    left.known.losses.push(if unfinished {
-                        f64::INFINITY
-                    } else {
-                        work[rows.loss].get(lane)
-                    });
+                    let known = if unfinished { &rows.point } else { &rows.target };
+                    let known = work[known.clone()]
+                        .iter()
+                        .zip(bounds)
+                        .map(|(row, bounds)| bounds.clamp(row.get(lane)));
+                    left.known.points.extend(known);
+                    left.known.losses.push(if steps > 0 { work[rows.loss].get(lane) } else { f64::INFINITY });
                     if unfinished {
-                        let start = if newton.is_some() { &rows.point } else { &rows.trial };
                         left.owners.push(problem);
-                        left.starts.extend(work[start.clone()].iter().map(|row| row.get(lane)));
+                        left.starts.extend(work[onward.clone()].iter().map(|row| row.get(lane)));
                     }
                     for region in (1..errors.len()).filter(|&region| close(&errors[region], lane)) {
                         left.owners.push(problem);
@@ -219,8 +168,9 @@ impl<'a> Resamples<'a> {
                 }
             }
         }
-        super::count(all.len() * LANES, left.owners.len());
-        left.finish(self.solver, tolerance, fitted);
+        if !left.places.is_empty() {
+            left.finish(self.solver, tolerance, fitted);
+        }
     }
 
     fn first_shift(&self) -> usize {

@@ -22,39 +22,38 @@ impl Found {
     pub fn rivals_of(&self, problem: usize) -> Vec<usize> {
         let [first, end] = [problem, problem + 1].map(|at| self.owners.partition_point(|&owner| owner < at));
         let mut rivals: Vec<usize> = (first..end).collect();
-        rivals.sort_by(|&a, &b| self.rivals.losses[a].total_cmp(&self.rivals.losses[b]));
+        rivals.sort_unstable_by_key(|&rival| self.rivals.losses[rival].to_bits());
         rivals
     }
 }
 
 impl Solver {
-    /// Searches from a first start for each problem. A standard search explores in single precision, and
-    /// refines only the winner.
-    pub(super) fn search(&self, problems: &Problems, starts: &[f64], effort: Effort, wide: bool) -> Found {
-        let shape = &self.shape;
-        let tolerance = if effort == Effort::Thorough { 1e-15 } else { 1e-10 };
+    /// Searches from a first start for each problem. Rivals explore in single precision and give up early,
+    /// but for those of the first `patient` problems. Only the winner is refined to the full.
+    pub(super) fn search(
+        &self,
+        problems: &Problems,
+        starts: &[f64],
+        effort: Effort,
+        wide: bool,
+        patient: usize,
+    ) -> Found {
+        let (shape, tolerance) = (&self.shape, if effort == Effort::Thorough { 1e-17 } else { 1e-10 });
         // Where there are kinks no descent gets to the optimum, and evolution does the refining.
-        let explores = effort == Effort::Standard || shape.model.has_kinks();
-        let single = self.single.as_ref().filter(|_| explores);
-        let descend = |jobs: &[Job], known: Option<&Fits>| match single {
-            Some((single, _)) => single.run(
-                shape,
-                problems,
-                jobs,
-                known,
-                if shape.model.has_kinks() { super::tune("KINK", 1e-6) } else { ROUGH },
-            ),
-            None => self.double.run(shape, problems, jobs, known, tolerance),
+        let (patient, rough) = if shape.model.has_kinks() { (0, 1e-6) } else { (patient, ROUGH) };
+        let descend = |jobs: &[Job], known: Option<&Fits>| {
+            let (slow, quick) = jobs.split_at(jobs.partition_point(|job| job.problem < patient));
+            self.double.run(shape, problems, slow, None, 1e-10).chain(match &self.single {
+                Some((single, _)) => single.run(shape, problems, quick, known, rough),
+                None => self.double.run(shape, problems, quick, known, rough),
+            })
         };
         let mut best = descend(&self.each_from(starts), None);
         let jobs = self.rivals(problems, &best, effort, wide);
-        let rivals = descend(&jobs, explores.then_some(&best));
+        let rivals = descend(&jobs, Some(&best));
         let owners: Vec<usize> = jobs.iter().map(|job| job.problem).collect();
         owners.iter().enumerate().for_each(|(rival, &problem)| best.improve(problem, &rivals, rival));
-        if single.is_some() {
-            best = self.double.run(shape, problems, &self.each_from(&best.points), None, tolerance);
-        }
-        super::count(problems.len(), jobs.len());
+        let best = self.double.run(shape, problems, &self.each_from(&best.points), None, tolerance);
 
         let mut found = Found { best, rivals, owners };
         if let Some(loss) = &self.plain_loss {

@@ -2,7 +2,6 @@
 
 use super::grid::{Grid, Zones};
 use super::shape::Shape;
-use super::tune;
 use crate::models::Model;
 
 /// The first zone lies deep in the corners, which hold optima of their own.
@@ -17,7 +16,7 @@ const MOST_ON_A_LATTICE: usize = 5;
 pub enum Effort {
     /// Promising rival starts, wherever the first fit leaves doubt.
     Standard,
-    /// More rival starts, for every problem, and descents to the limit of double precision.
+    /// More rival starts, for every problem, each followed to its end in double precision.
     Thorough,
 }
 
@@ -26,11 +25,7 @@ pub fn rival_starts(model: &Model, wide: bool) -> Grid {
     match model.size() {
         ..MOST_ON_A_LATTICE if wide => Grid::lattice(model, FINER),
         ..=MOST_ON_A_LATTICE => Grid::lattice(model, FINE),
-        _ => Grid::scattered(
-            model,
-            if wide { tune("MANY", 64.0) } else { tune("RIVALS", 4.0) } as usize,
-            tune("PER", 16.0) as usize,
-        ),
+        size => Grid::scattered(model, if wide { 48 } else { (size / 2).clamp(4, 12) }, 16),
     }
 }
 
@@ -38,7 +33,7 @@ pub fn rival_starts(model: &Model, wide: bool) -> Grid {
 /// poor, or several queries are missing.
 pub fn needs_wide(loss: f64, weights: &[f64]) -> bool {
     let missing = weights.iter().filter(|&&weight| weight == 0.0).count();
-    loss.is_nan() || loss > tune("POOR", 0.05) || missing > (weights.len() / 8).max(1)
+    loss.is_nan() || loss > 0.05 || missing > (weights.len() / 8).max(1)
 }
 
 /// A region is a rival if its best point is within this, and 60%, of the loss to beat. Losses are weighted

@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::lanes::{Float, Layout, Row};
+use pulp::Arch;
+
+use crate::circuit::{Circuit, TooLarge};
+use crate::lanes::{Float, Kernel, Layout, Row};
 use crate::models::Model;
 
 /// A loss is a weighted sum of terms, each of which compares one value with one distinct prediction.
@@ -47,6 +50,9 @@ pub struct Rows {
     pub running: usize,
     pub ended: usize,
     pub tolerance: usize,
+    /// The weights and the values as a problem arrives with them, and the total of those weights.
+    pub arrived: [Range<usize>; 2],
+    pub total: usize,
     /// For a model that is no circuit, what `Model::differentiate` gives at `trial`.
     pub given: Range<usize>,
     pub depth: usize,
@@ -57,7 +63,7 @@ impl Shape {
     pub fn new(model: Arc<Model>, delta: Option<f64>, queries: &[usize]) -> Self {
         let given: Vec<usize> = queries.iter().map(|&query| model.columns[query]).collect();
         // Squared error needs only the mean of the values that share a prediction.
-        let (places, columns) = match delta {
+        let (places, columns): (Vec<usize>, Vec<usize>) = match delta {
             None => (given, (0..model.distinct).collect()),
             Some(_) => ((0..given.len()).collect(), given),
         };
@@ -83,6 +89,8 @@ impl Shape {
             running: layout.row(),
             ended: layout.row(),
             tolerance: layout.row(),
+            arrived: [(); 2].map(|()| layout.rows(places.len())),
+            total: layout.row(),
             given: layout.rows(if model.is_circuit() { 0 } else { model.distinct * (1 + size) }),
             depth: layout.depth,
         };
@@ -93,26 +101,21 @@ impl Shape {
         self.columns.len()
     }
 
-    /// Begins `frame` with the terms of these problems: weights that sum to 1, then values. Gives the
-    /// weights' total.
-    #[inline(always)]
-    pub fn merge<T: Float>(&self, weights: &[Row<T>], values: &[Row<T>], frame: &mut [Row<T>]) -> Row<T> {
-        let zero = Row::splat(0.0);
-        let (merged, sums) = frame[..2 * self.terms()].split_at_mut(self.terms());
-        merged.fill(zero);
-        sums.fill(zero);
-        let mut total = zero;
-        for ((&weight, &value), &place) in weights.iter().zip(values).zip(&self.places) {
-            merged[place] = merged[place] + weight;
-            sums[place] = sums[place] + weight * value;
-            total = total + weight;
+    /// A kernel that merges the `arrived` weights and values into terms whose weights sum to 1.
+    pub fn merger<T: Float>(&self, arch: Arch) -> Result<Kernel<T>, TooLarge> {
+        let (circuit, rows) = (Circuit::default(), &self.rows);
+        let [weights, values] = rows.arrived.clone().map(|rows| circuit.inputs(rows));
+        let mut sums = vec![[circuit.constant(0.0); 2]; self.terms()];
+        let mut means = vec![None; self.terms()];
+        for ((&weight, &value), &place) in weights.iter().zip(&values).zip(&self.places) {
+            sums[place] = [sums[place][0] + weight, sums[place][1] + weight * value];
+            let [total, sum] = sums[place];
+            means[place] = Some(means[place].map_or(value, |_| sum / (total + T::LEAST)));
         }
-        let (scale, least) = (Row::splat(1.0) / total, Row::splat(T::LEAST));
-        for (weight, sum) in merged.iter_mut().zip(sums) {
-            *sum = *sum / (*weight + least);
-            *weight = *weight * scale;
-        }
-        total
+        let total = sums.iter().fold(circuit.constant(0.0), |total, sum| total + sum[0]);
+        let shares = sums.iter().map(|sum| sum[0] / total);
+        let means = means.into_iter().map(|mean| mean.unwrap_or(circuit.constant(0.0)));
+        Kernel::new(&circuit, (0..).zip(shares.chain(means)).chain([(rows.total, total)]), arch)
     }
 }
 
@@ -161,6 +164,13 @@ impl Fits {
 
     pub fn point_mut(&mut self, index: usize) -> &mut [f64] {
         &mut self.points[index * self.size..][..self.size]
+    }
+
+    /// These fits, and then `others`.
+    pub fn chain(mut self, others: Self) -> Self {
+        self.points.extend(others.points);
+        self.losses.extend(others.losses);
+        self
     }
 
     /// Takes fit `from` of `others` in place of fit `index`, if it is better.

@@ -29,11 +29,13 @@ SUMMARIES = {
 RANGES: dict[str, Range] = {
     **dict.fromkeys(["b", "m", "p", "v", "observed"], (0.0, 1.0)),
     **dict.fromkeys(["bacs", "spearman"], (-1.0, 1.0)),
-    # These are left uncut where they are bounded on one side, so that they can be carried to the log scale.
+    # These are cut on one side only, so that their intervals can be carried to the log scale.
     **dict.fromkeys(["mse", "mae"], (0.0, np.inf)),
     **dict.fromkeys(["r2", "loocv_r2"], (-np.inf, 1.0)),
     **dict.fromkeys(["aic", "bic"], (-np.inf, np.inf)),
 }
+MOST_HUBER_VALUES = 300_000
+"""Each is a term in the circuit of the loss. Ratings to two decimals stay below this on the collider."""
 _NOTES = ("cell", "unit", "cognitive_model", "selected", "wins", "at_bound", "unidentified")
 
 
@@ -99,6 +101,13 @@ class Job:
         self, frame: pl.DataFrame, design: Design, method: Method, progress: Callable[[int], None]
     ) -> None:
         self.rows, self.design, self.method, self.progress = Rows(frame), design, method, progress
+        if method.huber_delta is not None and design.circuits and len(frame) > MOST_HUBER_VALUES:
+            most = frame.group_by("cell").agg(n=pl.struct("query", "value").n_unique())["n"].to_numpy().max()
+            if most > MOST_HUBER_VALUES:
+                raise InputError(
+                    f"loss: huber takes {MOST_HUBER_VALUES:,} different judgments in a cell, and one has "
+                    f"{most:,}. Round the judgments, or use loss: squared."
+                )
         self.task_names = list(dict.fromkeys(design.tasks))
         self.tasks = [self.task_names.index(task) for task in design.tasks]
         for name, circuit in design.circuits.items():

@@ -19,7 +19,7 @@ from causalrun.fitting.flags import NO_EFFECT, looseness
 from causalrun.fitting.models import CHANCE, MODELS, Link, Query, States, tie
 
 MOST_VARIABLES, MOST_CAUSES = 12, 6
-MOST_SAMPLED = 8
+MOST_SAMPLED, MOST_SAMPLED_IN_A_FIT = 8, 6
 """The most variables for the mutation sampler, which follows a chain over every state."""
 MOST_FITTED = 128
 """The most parameters in a fit. Only `table` can have more."""
@@ -150,10 +150,8 @@ class Circuit:
             )
         arrays.check_options(threads, huber_delta)
         fitted, options = np.empty((len(means), len(self.parameters))), (huber_delta, thorough, threads)
-        try:
+        with self._within_limits():
             valid = self.compiled().fit(means, weights, fitted, *options, arrays.instruction_set())
-        except OverflowError as error:
-            raise self._too_large(error) from None
         return fitted if valid else arrays.explain(means, weights)
 
     def unidentified(self, weights: ArrayLike | None = None) -> tuple[str, ...]:
@@ -180,6 +178,11 @@ class Circuit:
             raise InputError(
                 f"{self.name} has {len(self.parameters)} parameters on this network, and a fit takes at most "
                 f"{MOST_FITTED}. Use a model that shares more of them, such as noisy-or-free."
+            )
+        if self._samples and (size := len(self.questions.variables)) > MOST_SAMPLED_IN_A_FIT:
+            raise InputError(
+                f"{self.name} goes through every state, so a fit takes at most {MOST_SAMPLED_IN_A_FIT} "
+                f"variables, and this network has {size}. Use another model, or a smaller network."
             )
         if np.isnan(answers := self.predict(self._typical(1), impossible="nan")[0]).any():
             query = self.queries[np.argmax(np.isnan(answers))]
@@ -249,20 +252,17 @@ class Circuit:
         positions = np.random.default_rng(0).uniform(0.2, 0.6, (count, len(self.parameters)))
         return self.lower + positions * np.subtract(self.upper, self.lower)
 
-    def _too_large(self, error: OverflowError) -> Exception:
-        if not self._tying:
-            return error
-        return InputError(
-            f"{self.name} needs {error} for these {len(self.queries)} queries. Ask fewer, or use fewer "
-            "links: counterfactuals about variables with many causes cost the most."
-        )
-
     @contextmanager
     def _within_limits(self) -> Iterator[None]:
         try:
             yield
         except OverflowError as error:
-            raise self._too_large(error) from None
+            if not self._tying:  # It arose in the user's own function.
+                raise
+            raise InputError(
+                f"{self.name} needs {error} for these {len(self.queries)} queries. Ask fewer, or use fewer "
+                "links: counterfactuals about variables with many causes cost the most."
+            ) from None
 
 
 def find_model(model: object) -> str | CognitiveModel:
