@@ -20,7 +20,7 @@ from measure import print_table
 from scipy.optimize import least_squares
 
 from causalrun import _core, fit_means
-from causalrun.fitting import MODELS, TASKS
+from causalrun.fitting import TASKS
 from causalrun.studies.collider.published import read_published
 from tests.fitting import reference
 
@@ -84,7 +84,7 @@ def headline():
     if folder := os.environ.get("CAUSALRUN_DATA"):
         sets = {"published": published_problems(folder)} | sets
     rivals = {
-        "Numba, same method": (numba_fit.fit_means, COUNT, 3),
+        "Numba, tuned by hand": (numba_fit.fit_means, COUNT, 3),
         "SciPy `least_squares`, one start": (scipy_fit, 200, 1),
         **{f"causalrun, {name}, 1 thread": (core(1, name), COUNT, 5) for name in _core.instruction_sets()},
         "causalrun, 2 threads": (core(2), COUNT, 9),
@@ -93,7 +93,7 @@ def headline():
         name: [nanoseconds(fit, problems, *size) for problems in sets.values()]
         for name, (fit, *size) in rivals.items()
     }
-    numba = times["Numba, same method"]
+    numba = times["Numba, tuned by hand"]
     rows = [
         [name, *(f"{ours:,.0f} ({theirs / ours:.3g}x)" for ours, theirs in zip(row, numba, strict=True))]
         for name, row in times.items()
@@ -114,7 +114,7 @@ def headline():
 
 
 def other_models():
-    cases = [(model, {"model": model}) for model in MODELS]
+    cases = [(model, {"model": model}) for model in reference.BOUNDS]
     cases += [(f"noisy-or, {graph}", {"graph": graph}) for graph in ("fork", "chain")]
     cases += [("noisy-or, Huber", {"huber_delta": 0.1})]
     rows = []

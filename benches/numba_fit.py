@@ -1,8 +1,8 @@
-"""The core's method for `noisy-or`, written for Numba: the rival that `fitting.py` times.
+"""The collider's `noisy-or` alone, written for Numba: the rival that `fitting.py` times.
 
-It has the same grids, merged tasks, first pass, steps, stopping rule and rival starts. Its derivatives
-are worked out by hand, fast-math is on, and nothing is allocated inside the loop over problems.
-It leaves out the core's input checks, and its wider search where several tasks are missing.
+Like the core, it merges tasks that have one answer, takes Newton's steps first, and tries rival starts where
+they leave doubt. Its derivatives are worked out by hand, fast-math is on, and nothing is allocated inside the
+loop over problems. It leaves out the core's input checks, and its wider search for poor fits.
 """
 
 from itertools import product

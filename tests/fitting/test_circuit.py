@@ -196,6 +196,7 @@ DENSE = worlds.random_questions(0, 12, 51, 1)
         (lambda: Circuit("ABCDEFGHIJKLM", [], []), "found 13"),
         (lambda: Circuit("ABCDEFGH", STAR, []), "at most 6"),
         (lambda: Circuit("ABCDEFGHI", [], [], "mutation-sampler"), "at most 8 variables"),
+        (lambda: Circuit("ABCDEFG", [], [ask("A")], "mutation-sampler").fit([[0.5]], [[1]]), "at most 6 var"),
         (lambda: Circuit("AB", [], [], "noisy_or"), 'Did you mean "noisy-or"'),
         (
             lambda: Circuit(

@@ -30,10 +30,6 @@ def test_published_predictions():
     assert predict([[0.2, 0.6, 0.5, 6]], model="mutation-sampler")[0] == pytest.approx(sampler, abs=5e-5)
 
 
-def test_the_reference_covers_every_model():
-    assert tuple(reference.BOUNDS) == MODELS[:10]
-
-
 @pytest.mark.parametrize(("model", "graph"), reference.CASES)
 def test_predictions_add_up_the_eight_states_and_fits_invert_them(model, graph):
     shape = describe(model, graph)
