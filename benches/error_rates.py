@@ -15,8 +15,6 @@ from tests.error_rates import ratings, scores
 from tests.error_rates.agents import ALARM, COVERAGE, POWER, SCENARIOS
 
 MOST_ALARMS, LEAST_COVERAGE = 7, 93
-BEYOND_REACH = "a sampled factor of 2 levels: `contrasts`"
-"""Two levels cannot show how levels vary. The row is marked like any other, but does not fail the run."""
 
 
 def main(agents="1000", *names):
@@ -28,7 +26,7 @@ def main(agents="1000", *names):
                 share = 100 * hits / cases
                 fails = {ALARM: share >= MOST_ALARMS, COVERAGE: share < LEAST_COVERAGE}.get(kind, False)
                 tables[kind][name][scenario] = f"**{share:.1f}**" if fails else f"{share:.1f}"
-                short += fails and name != BEYOND_REACH
+                short += fails and (kind, name) != scores.BEYOND_REACH
     for kind, rows in tables.items():
         print()
         cells = ([name, *(row.get(scenario, "–") for scenario in SCENARIOS)] for name, row in rows.items())
