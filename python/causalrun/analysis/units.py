@@ -129,8 +129,12 @@ class Cells:
         prompt = [n for n in (*self.analysis.question, *book.sampled, "repeat") if n in judgments.columns]
 
         cells = self.table.cast({own: judgments.schema[name] for own, name in keys.items()}, strict=False)
+        cell, asked = identity(list(keys.values())), identity(prompt)
+        if "item" in judgments.columns and "item" not in prompt and not judgments.select(READ.all()).item():
+            # Several items may fit one description, and one that was read must not stand in for another.
+            asked ^= pl.col("item").rank("dense").over(cell ^ asked).hash()
         return (
-            judgments.select(cell=identity(list(keys.values())), prompt=identity(prompt), read=READ)
+            judgments.select(cell=cell, prompt=asked, read=READ)
             .with_row_index("row")
             .join(cells.select("id", cell=identity(list(keys))), "cell", maintain_order="left")
             .drop("cell")
