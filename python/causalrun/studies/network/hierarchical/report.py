@@ -40,12 +40,13 @@ _METHODS = (
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[RatingOptions]) -> Report:
     if not (wanted := context.options.hierarchical):
         return Report()
-    label = _label(frames["posterior_fits"])
     own = {
-        name: frame.with_columns(cell=label)
+        name: _with_stories(frame, frames["metrics"])
         for name, frame in frames.items()
         if name.startswith("posterior") and name != "posterior_draws"
     }
+    label = _label(own["posterior_fits"])
+    own = {name: frame.with_columns(cell=label) for name, frame in own.items()}
     fits, posterior = own["posterior_fits"], own["posterior"]
     failed = fits.drop_nulls("reason").select("cell", "reason")
     gaps = Table("posterior_missing", "Cells with no hierarchical estimate.", failed) if len(failed) else None
@@ -93,6 +94,16 @@ def build(frames: Frames, judgments: pl.DataFrame, context: Context[RatingOption
         methods=[_METHODS.format(model=context.options.hierarchical_model, lapse=lapse, wanted=wanted)],
         references=_REFERENCES,
     )
+
+
+def _with_stories(frame: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
+    """Calls each network by its story, where it has one."""
+    if not {"numbers", "domain"} <= {*metrics.columns}:
+        return frame
+    keys = ["graph", "numbers"]
+    stories = metrics.group_by(keys).agg(pl.col("domain").drop_nulls().first())
+    named = frame.join(stories, keys, "left", nulls_equal=True, maintain_order="left")
+    return named.with_columns(graph=pl.coalesce("domain", "graph"))
 
 
 def _label(fits: pl.DataFrame) -> pl.Expr:
