@@ -132,7 +132,7 @@ fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Ou
     let mut curvature = Matrix::read(circuit, rows.curvature.clone(), size);
     (0..size).filter(|&k| !matters[k]).for_each(|k| curvature.0[k][k] = circuit.constant(1e9));
     let factors = curvature.factor(&vec![circuit.constant(1.0); size]);
-    let loosest = if size <= 3 || shape.terms() >= 4 * size { 0.6 } else { 0.15 };
+    let loosest = if size <= 3 { 0.6 } else { 0.15 };
     for k in 0..size {
         let variance = factors.variance(k);
         doubts.push(
