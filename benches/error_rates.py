@@ -26,7 +26,7 @@ def main(agents="1000", *names):
                 share = 100 * hits / cases
                 fails = {ALARM: share >= MOST_ALARMS, COVERAGE: share < LEAST_COVERAGE}.get(kind, False)
                 tables[kind][name][scenario] = f"**{share:.1f}**" if fails else f"{share:.1f}"
-                short += fails and (kind, name) != scores.BEYOND_REACH
+                short += fails
     for kind, rows in tables.items():
         print()
         cells = ([name, *(row.get(scenario, "–") for scenario in SCENARIOS)] for name, row in rows.items())

@@ -23,9 +23,6 @@ from tests.error_rates.agents import (
     replies,
 )
 
-BEYOND_REACH = ALARM, "a sampled factor of 2 levels: `contrasts`"
-"""Two levels cannot show how levels vary. The benchmark marks this rate as any other, and goes on."""
-
 _GOLD, _NOISE, _SHIFT = pl.col("gold"), pl.col("noise"), pl.col("shift")
 _NUMBER = pl.int_range(pl.len())
 

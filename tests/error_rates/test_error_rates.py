@@ -15,6 +15,6 @@ CASES = [(check, SCENARIOS[(number + step) % 5]) for number, check in enumerate(
 @pytest.mark.parametrize(("check", "scenario"), CASES, ids=[f"{c.__name__}, {s.name}" for c, s in CASES])
 def test_tests_and_intervals_err_no_more_than_they_say(check, scenario):
     for kind, name, hits, cases in check(scenario, AGENTS):
-        if kind in (ALARM, COVERAGE) and (kind, name) != scores.BEYOND_REACH:
+        if kind in (ALARM, COVERAGE):
             errors = hits if kind == ALARM else cases - hits
             assert errors / cases <= stats.binom.ppf(0.999, AGENTS, 0.07) / AGENTS, name

@@ -5,16 +5,18 @@ from the units, and one from each sampled factor.
 """
 
 from collections.abc import Sequence
+from math import pi, tan
 from typing import NamedTuple
 
 import polars as pl
 
-from causalrun.analysis.stats import t_critical, t_p_value
+from causalrun.analysis.stats import banerjee_p_value, t_critical, t_p_value
 
 LEVEL = 0.05
 ROUNDING = 1e-6
 """A difference below this is the rounding of a fit, however steady it is."""
 
+_T_OF_A_PAIR = 1 / tan(pi * LEVEL / 2)
 _ROWS_AT_ONCE = 100_000
 _VALUE, _WEIGHT = pl.col("value"), pl.col("weight")
 
@@ -125,17 +127,28 @@ def inference(name: str, sampled: Sequence[Error], *, stories: bool) -> dict[str
     """
     estimate, error = pl.col("estimate"), together([UNITS, *sampled])
     steady, moved = error.variance.sqrt() < ROUNDING / 100, estimate.abs() > ROUNDING
+    tested, reached = t_p_value(estimate / error.variance.sqrt(), error.freedom), reach(error)
+    if sampled:
+        # Satterthwaite's rule fails for two levels, whose variance often comes out tiny by chance.
+        pair = pl.sum_horizontal(pl.when(e.freedom < 2).then(e.variance).otherwise(0.0) for e in sampled)
+        rest = together(
+            [UNITS, *(e._replace(variance=pl.when(e.freedom >= 2).then(e.variance)) for e in sampled)]
+        )
+        tested = pl.when(pair > 0).then(banerjee_p_value(estimate, *rest, pair)).otherwise(tested)
+        apart = (reach(rest) ** 2 + _T_OF_A_PAIR**2 * pair).sqrt()
+        reached = pl.when(pair > 0).then(apart).otherwise(reached)
     # Equal differences give t no error to go by. By chance, n of them share a sign once in 2^(n - 1) times.
+    by_sign = 0.5 ** (pl.col("n_units") - 1)
     p = (
         pl.when(error.variance.is_null())
         .then(None)
         .when(~moved)
         .then(1.0)
         .when(steady)
-        .then(0.5 ** (pl.col("n_units") - 1))
-        .otherwise(t_p_value(estimate / error.variance.sqrt(), error.freedom))
+        .then(by_sign)
+        .otherwise(tested)
     )
-    half = pl.when(~(steady & moved) | (p < LEVEL)).then(reach(error))
+    half = pl.when(~(steady & moved) | (by_sign < LEVEL)).then(reached)
     columns = {name: estimate, f"{name}_lo": estimate - half, f"{name}_hi": estimate + half}
     if stories or sampled:
         widest = reach(STORIES if stories else UNITS) ** 2 + sum(reach(e).fill_null(0) ** 2 for e in sampled)

@@ -1,6 +1,7 @@
 """Intervals and tests that several studies use. An undefined result is None."""
 
 from collections.abc import Callable
+from math import exp, pi, tan
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,26 @@ def wilson(hits: pl.Expr, trials: pl.Expr, name: str) -> list[pl.Expr]:
 def t_p_value(t: pl.Expr, freedom: pl.Expr | float) -> pl.Expr:
     """The two-sided p-value of Student's t. Infinite `freedom` gives the normal test."""
     return 2 * _rowwise(_core.t_tail, t.abs(), freedom)
+
+
+def banerjee_p_value(estimate: pl.Expr, variance: pl.Expr, freedom: pl.Expr, pair: pl.Expr) -> pl.Expr:
+    """The level at which Banerjee's interval touches zero. The variance `pair` has one degree of freedom."""
+
+    def solve(estimate: float, variance: float, freedom: float, pair: float) -> float:
+        low, high = -40.0, 0.0
+        for _ in range(32):
+            p = exp(middle := (low + high) / 2)
+            left = estimate**2 - pair / tan(pi * p / 2) ** 2
+            touches = left <= 0 or (variance > 0 and 2 * _core.t_tail((left / variance) ** 0.5, freedom) > p)
+            low, high = (middle, high) if touches else (low, middle)
+        return exp(high)
+
+    def apply(rows: pl.Series) -> pl.Series:
+        found = (None if None in row or not row[-1] else solve(*row) for row in rows.struct.unnest().rows())
+        return pl.Series(found, dtype=pl.Float64)
+
+    parts = pl.struct(estimate=estimate, variance=variance, freedom=freedom, pair=pair)
+    return parts.map_batches(apply, pl.Float64, is_elementwise=True)
 
 
 def t_critical(freedom: pl.Expr | float, level: pl.Expr | float = 0.95) -> pl.Expr:
