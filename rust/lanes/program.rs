@@ -13,6 +13,7 @@ pub struct Program {
     /// Inputs and constants need no step.
     pub steps: Vec<Step>,
     /// How many rows a frame must have.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     pub depth: usize,
 }
 
