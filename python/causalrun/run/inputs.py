@@ -11,6 +11,7 @@ import yaml
 
 from causalrun.core.files import replacing
 from causalrun.core.yaml import read_yaml
+from causalrun.providers.secrets import masked_address
 from causalrun.tables.settings import PEOPLE, PEOPLE_EXCLUDED, Layout
 
 FOLDER = "inputs"
@@ -51,7 +52,9 @@ def keep_inputs(config: Path | Mapping[str, Any], run: Path) -> None:
             plain = value is None or isinstance(value, int | float)
             return value if plain else getattr(value, "name", None) or getattr(value, "__name__", str(value))
         text = str(value)
-        if not copy or len(text) > _LONGEST_PATH or not text.isprintable() or not Path(text).suffix:
+        if not copy:
+            return masked_address(text) if text.lower().lstrip().startswith(("http://", "https://")) else text
+        if len(text) > _LONGEST_PATH or not text.isprintable() or not Path(text).suffix:
             return text
         if not (source := (home / Path(text).expanduser()).resolve()).is_file():
             return text
