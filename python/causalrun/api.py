@@ -272,7 +272,7 @@ def export(run: Where, *tables: Where, out: Where, plugins: Plugins = ()) -> Pat
     Examples
     --------
     >>> import causalrun, polars
-    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "oracle"}]}
+    >>> config = {"study": "chains", "lengths": 3, "agents": [{"provider": "simulated", "model": "parrot"}]}
     >>> run = causalrun.batch(config, out="runs/agreeing", analysis=False, quiet=True)
     >>> polars.read_csv(causalrun.export(run.folder, out="calls.csv"))["reply"][0]
     'Yes.'

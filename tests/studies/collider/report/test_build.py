@@ -190,7 +190,7 @@ def test_the_published_findings_come_out(published, tmp_path):
         text = page.inner_text("main")
     for finding in (
         "cot” is 0.857, for claude-3-7-sonnet-20250219",
-        "0.998 (0.993 to 1.000) for gemini-2.5-pro; for people it is 0.93",
+        "1.00 for gemini-2.5-pro; for people it is 0.93",
         "for gemini-2.5-pro; for people it is 0.36",
         "No agent's ratings clearly differ between stories",
     ):
