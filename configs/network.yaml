@@ -6,6 +6,6 @@ repeats: 3
 agents:
   - {name: normative, provider: simulated, model: normative}
   - {name: biased, provider: simulated, model: biased}
-  - {name: does as it sees, provider: simulated, model: do-as-see, parameters: {do_as_see: 0.7}}
-  - {name: forgets the facts, provider: simulated, model: imagine-as-do, parameters: {imagine_as_do: 0.6}}
-  - {name: backtracks, provider: simulated, model: backtracking, parameters: {backtracking: 0.5}}
+  - {name: observer, provider: simulated, model: do-as-see, parameters: {do_as_see: 0.7}}
+  - {name: forgetter, provider: simulated, model: imagine-as-do, parameters: {imagine_as_do: 0.6}}
+  - {name: backtracker, provider: simulated, model: backtracking, parameters: {backtracking: 0.5}}

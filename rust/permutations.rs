@@ -10,6 +10,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 const ENOUGH: usize = 200;
 /// Up to this many units, going through every pattern of signs is as quick as drawing.
 const MOST_ENUMERATED: usize = 13;
+const GROUP: usize = 4;
+const PATTERNS: usize = 1 << GROUP;
 
 /// The p-value for a mean profile of zero, from the squared length of the rows' sum under changes of sign.
 ///
@@ -34,16 +36,31 @@ pub fn sign_flips(values: &[f64], tasks: usize, draws: usize, seed: u64) -> f64 
         });
         return (1 + matches.count()) as f64 / patterns as f64;
     }
+    let table = signed_sums(&rows, tasks);
     sequential(draws, seed, |random| {
         sum.fill(0.0);
-        for chunk in rows.chunks(64) {
+        for word in table.chunks(64 / GROUP * PATTERNS * tasks) {
             let signs: u64 = random.random();
-            for (bit, row) in chunk.iter().enumerate() {
-                add(&mut sum, row, 1.0 - 2.0 * (signs >> bit & 1) as f64);
+            for (group, sums) in word.chunks_exact(PATTERNS * tasks).enumerate() {
+                let pattern = (signs >> (GROUP * group)) as usize % PATTERNS;
+                add(&mut sum, &sums[pattern * tasks..][..tasks], 1.0);
             }
         }
         squared(&sum) >= observed
     })
+}
+
+/// The sum of each group of rows under every pattern of signs, so that a draw adds a group at a time.
+fn signed_sums(rows: &[&[f64]], tasks: usize) -> Vec<f64> {
+    let mut table = vec![0.0; rows.len().div_ceil(GROUP) * PATTERNS * tasks];
+    for (group, sums) in rows.chunks(GROUP).zip(table.chunks_exact_mut(PATTERNS * tasks)) {
+        for (pattern, sum) in sums.chunks_exact_mut(tasks).enumerate() {
+            for (bit, row) in group.iter().enumerate() {
+                add(sum, row, 1.0 - 2.0 * (pattern >> bit & 1) as f64);
+            }
+        }
+    }
+    table
 }
 
 /// The p-value for equal mean profiles, from the sum of squares between groups as rows change places.
