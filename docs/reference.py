@@ -22,7 +22,8 @@ def page():
     parts = ["# Reference", "`python docs/reference.py` writes this page from the code.", "## Commands"]
     for name in commands.list_commands(None):
         command = commands.get_command(None, name)
-        text = command.get_help(click.Context(command, info_name=f"causalrun {name}", terminal_width=100))
+        settings = {"info_name": f"causalrun {name}", "terminal_width": 100, **commands.context_settings}
+        text = command.get_help(click.Context(command, **settings))
         parts += [f"### {name}", f"```text\n{text}\n```"]
     return "\n\n".join([*parts, *_keys(schema()), *_python()]) + "\n"
 
