@@ -1,8 +1,8 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
-import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,11 +57,11 @@ def test_examples(page, tmp_path, monkeypatch):
         assert load_plan(config, need_keys=False).count
 
 
-def test_the_reference_is_up_to_date():
-    reference = runpy.run_path(ROOT / "docs" / "reference.py")
-    assert reference["page"]() == reference["PAGE"].read_text(encoding="utf-8"), (
-        "run python docs/reference.py"
-    )
+def test_the_reference_is_up_to_date(tmp_path):
+    """In a process of its own, which has none of the plugins that other tests register."""
+    subprocess.run([sys.executable, shutil.copy(ROOT / "docs" / "reference.py", tmp_path)], check=True)
+    fresh, kept = (folder / "reference.md" for folder in (tmp_path, ROOT / "docs"))
+    assert fresh.read_bytes() == kept.read_bytes(), "run python docs/reference.py"
 
 
 @every_page
