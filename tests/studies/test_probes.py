@@ -7,6 +7,7 @@ import pytest
 
 import causalrun
 from causalrun.analysis.base import Context
+from causalrun.analysis.levels import labelled
 from causalrun.core.plugins import find
 from causalrun.core.yaml import read_yaml
 from causalrun.report.blocks import Figure
@@ -59,7 +60,13 @@ def test_a_run_with_few_answers_still_gets_a_report(runs, name, status, kept):
     assert not any(
         frame.select(pl.col(pl.Float64).is_nan().any()).to_numpy().any() for frame in frames.values()
     )
-    assert study.units(judgments, context).columns[:5] == ["agent", "cell", "measure", "unit", "value"]
+    assert labelled(study.analyses, "units", judgments, context).columns[:5] == [
+        "agent",
+        "cell",
+        "measure",
+        "unit",
+        "value",
+    ]
     sections = study.report(frames, judgments, context).sections
     assert not any("None" in section.lead or "nan" in section.lead.split() for section in sections)
     if kept == 1 and status == "pending":

@@ -167,7 +167,3 @@ def _side_by_side(parts: list[tuple[dict[str, Fact], Report]], schema: pl.Schema
         for finding in report.findings[:1]
     ]
     return replace(first, summary=summary, sections=sections, findings=findings)
-
-
-def units(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
-    return labelled(analyses, "units", judgments, context)

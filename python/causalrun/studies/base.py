@@ -89,11 +89,6 @@ class Study:
 
         return common.tables(self.analyses, judgments, context)
 
-    def units(self, judgments: pl.DataFrame, context: Context[Any]) -> pl.DataFrame:
-        from causalrun.analysis import levels
-
-        return levels.units(self.analyses, judgments, context)
-
     def report(self, frames: Frames, judgments: pl.DataFrame, context: Context[Any]) -> Report:
         """Simulated agents arrive with their label already in their names."""
         from causalrun.analysis import common

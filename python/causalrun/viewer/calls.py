@@ -11,7 +11,7 @@ import polars as pl
 
 from causalrun.core.codebook import TURN
 from causalrun.core.judgments import ANSWERED
-from causalrun.run.judge import CHUNK_ROWS, judged
+from causalrun.run.judge import CHUNK_ROWS, TEXTS, judged
 from causalrun.run.results import JUDGMENTS
 from causalrun.run.run import Run
 
@@ -19,7 +19,6 @@ PAGE = 50
 MOST_LEVELS = 200
 """A column with more different values than this gets no filter. The search still finds them."""
 
-_TEXTS = ("prompt", "system_prompt", "reply", "thinking", "clarification")
 _SNIPPET = 160
 
 
@@ -41,7 +40,7 @@ class Snapshot:
             verdict = pl.when(ANSWERED).then(
                 pl.when(_is_right(schema, run)).then(pl.lit("right")).otherwise(pl.lit("wrong"))
             )
-        missing = (pl.lit(None, pl.String).alias(name) for name in _TEXTS if name not in schema)
+        missing = (pl.lit(None, pl.String).alias(name) for name in TEXTS if name not in schema)
         rows = rows.with_columns(*missing, _verdict=verdict)
         named = [
             "agent",

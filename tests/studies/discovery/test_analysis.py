@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from causalrun.analysis.base import Context, Options
+from causalrun.analysis.levels import labelled
 from causalrun.core.judgments import conform
 from causalrun.design import crossing
 from causalrun.studies.discovery import STUDY
@@ -87,7 +88,9 @@ def test_repeats_vote():
 
 def test_units_average_to_the_scores():
     judgments = judged(lambda facts: facts["adjacent"], ["health", "driving"])
-    means = STUDY.units(judgments, CONTEXT).group_by("measure").agg(pl.col("value").mean())
+    means = (
+        labelled(STUDY.analyses, "units", judgments, CONTEXT).group_by("measure").agg(pl.col("value").mean())
+    )
     assert dict(means.rows()) == pytest.approx({"shd": 3, "f1": 2 / 3, "accuracy": 12 / 18})
 
 

@@ -4,6 +4,7 @@ import pytest
 import scipy.stats
 
 from causalrun.analysis.base import Context
+from causalrun.analysis.levels import labelled
 from causalrun.core.judgments import conform
 from causalrun.studies.strength import STUDY, Design, Options
 
@@ -129,7 +130,7 @@ def test_a_sweep_pools_the_settings_at_which_every_scenario_was_rated():
 
 def test_units_have_the_effect_as_their_mean_and_its_standard_error():
     a, b = samples(4, 60, 90)
-    values = STUDY.units(judged([*a, None], b), CONTEXT)["value"]
+    values = labelled(STUDY.analyses, "units", judged([*a, None], b), CONTEXT)["value"]
     effect = np.mean(a) - np.mean(b)
     assert values.mean() == pytest.approx(effect)
     error = effect / scipy.stats.ttest_ind(a, b, equal_var=False).statistic

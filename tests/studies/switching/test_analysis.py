@@ -3,6 +3,7 @@ import pytest
 
 import causalrun
 from causalrun.analysis.base import Context, Options
+from causalrun.analysis.levels import labelled
 from causalrun.studies.switching import STUDY
 
 
@@ -27,7 +28,9 @@ def test_the_fixed_graph_passes_the_controls_and_is_at_chance_otherwise(run):
 
 
 def test_units_average_to_the_metrics(run):
-    units = STUDY.units(run.judgments, Context(Options())).filter(agent="fixed-graph", cell="story, cot")
+    units = labelled(STUDY.analyses, "units", run.judgments, Context(Options())).filter(
+        agent="fixed-graph", cell="story, cot"
+    )
     metrics = run.metrics.filter(agent="fixed-graph", style="cot").row(0, named=True)
     means = dict(units.group_by("measure").agg(pl.col("value").mean()).rows())
     assert means == pytest.approx(
