@@ -18,7 +18,7 @@ use pulp::Arch;
 use crate::circuit::{Circuit, TooLarge, Value};
 use interpreter::Interpreter;
 use program::Program;
-pub use rows::{Float, Frames, LANES, Layout, Row, Turner};
+pub use rows::{Float, Frames, LANES, Layout, Row, Turner, keep_rows_whole, set_bits, write_lane};
 
 /// The instruction sets that this processor has, by name, widest first.
 pub fn instruction_sets() -> Vec<(&'static str, Arch)> {

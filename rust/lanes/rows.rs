@@ -66,7 +66,7 @@ floats!(f32 as u32, f64 as u64);
 
 /// Stops the compiler from vectorising the enclosing loop over rows, which it would do with slow gathers.
 #[inline(always)]
-fn keep_rows_whole() {
+pub fn keep_rows_whole() {
     std::hint::black_box(());
 }
 
@@ -128,12 +128,18 @@ impl<T: Float> Row<T> {
         for lane in 0..LANES {
             bits |= u32::from(self.0[lane].to_bool()) << lane;
         }
-        std::iter::from_fn(move || {
-            let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
-            bits &= bits.wrapping_sub(1);
-            lane
-        })
+        set_bits(bits)
     }
+}
+
+/// The places of the bits that are set, lowest first.
+#[inline(always)]
+pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
 }
 
 macro_rules! operators {
@@ -155,6 +161,15 @@ impl<T: Float> AddAssign for Row<T> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
+    }
+}
+
+/// Puts `numbers` into one lane of the first `rows`.
+#[inline(always)]
+pub fn write_lane<T: Float>(rows: &mut [Row<T>], lane: usize, numbers: &[f64]) {
+    for (row, &number) in rows[..numbers.len()].iter_mut().zip(numbers) {
+        keep_rows_whole();
+        row.set(lane, number);
     }
 }
 
@@ -180,10 +195,7 @@ impl<T: Float> Frames<T> {
     /// Puts `numbers` into the rows from `first` on, for one problem. Problems count through the frames.
     #[inline(always)]
     pub fn write(&mut self, problem: usize, first: usize, numbers: &[f64]) {
-        for (row, &number) in self[problem / LANES][first..][..numbers.len()].iter_mut().zip(numbers) {
-            keep_rows_whole();
-            row.set(problem % LANES, number);
-        }
+        write_lane(&mut self[problem / LANES][first..], problem % LANES, numbers);
     }
 
     /// One problem's numbers in `rows`.
@@ -236,16 +248,14 @@ impl<T: Float> Turner<T> {
         Self(vec![[[T::from_f64(0.0); 4]; LANES]; width.div_ceil(4)])
     }
 
-    /// Fills `rows` with the runs that begin at `start(lane)` in `numbers`. Three more must follow each.
+    /// Fills `rows` with the runs in `numbers`, which are as long as there are rows. Three more must follow.
     #[inline(always)]
-    pub fn turn(&mut self, numbers: &[T], start: impl Fn(usize) -> usize, rows: &mut [Row<T>]) {
+    pub fn turn(&mut self, numbers: &[T], rows: &mut [Row<T>]) {
         // Done in one pass, this is compiled to gathers, which are three times slower than shuffles.
-        for (part, block) in self.0.iter_mut().enumerate() {
-            keep_rows_whole();
-            let runs = &numbers[4 * part..];
-            let last = runs.len().checked_sub(4).expect("three more numbers follow");
-            for lane in 0..LANES {
-                block[lane].copy_from_slice(&runs[start(lane).min(last)..][..4]);
+        for lane in 0..LANES {
+            for (block, four) in self.0.iter_mut().zip(numbers[lane * rows.len()..].as_chunks().0) {
+                keep_rows_whole();
+                block[lane] = *four;
             }
         }
         for (block, rows) in self.0.iter().zip(rows.chunks_mut(4)) {

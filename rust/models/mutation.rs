@@ -13,6 +13,9 @@ use crate::circuit::{TooLarge, Value};
 /// Given to each state that the shortest chain cannot reach, so that every query has an answer.
 const LEAST_VISITS: f64 = 1e-10;
 
+/// How many steps of a chain are added up together.
+const BLOCK: usize = 4;
+
 /// Each state, with its expected visits.
 type Visits<'a> = Vec<(u32, Value<'a>)>;
 
@@ -75,12 +78,7 @@ fn visits<'a>(
     let stays: Vec<Value> =
         moves.iter().map(|moves| moves.iter().fold(one, |rest, &chance| rest - chance)).collect();
 
-    let distance = |index: usize| (index.count_ones() as usize).min(size - index.count_ones() as usize);
-    let mut now: Vec<Value> =
-        (0..states.len()).map(|index| one * (0.5 * f64::from(distance(index) == 0))).collect();
-    let mut visits: Vec<Value> =
-        (0..states.len()).map(|index| now[index] + LEAST_VISITS * f64::from(distance(index) > 1)).collect();
-    for step in 1..=longest {
+    let step = |now: &[Value<'a>]| -> Vec<Value<'a>> {
         let arriving = |to: usize| {
             // Symmetry makes some neighbours equally likely, and then one product serves them all.
             let mut terms = vec![(now[to], stays[to])];
@@ -92,9 +90,43 @@ fn visits<'a>(
             }
             terms.iter().fold(length.constant(0.0), |sum, &(chance, rate)| sum + rate * chance)
         };
-        now = (0..states.len()).map(arriving).collect();
-        let counted = one.min((length - step as f64).max(0.0));
-        visits.iter_mut().zip(&now).for_each(|(visits, &now)| *visits = *visits + counted * now);
-    }
+        (0..now.len()).map(arriving).collect()
+    };
+    let distance = |index: usize| (index.count_ones() as usize).min(size - index.count_ones() as usize);
+    let start = (0..states.len()).map(|index| one * (0.5 * f64::from(distance(index) == 0))).collect();
+    let visits = sum_steps(start, step, length, longest).into_iter().enumerate();
+    let visits = visits.map(|(index, visits)| visits + LEAST_VISITS * f64::from(distance(index) > 1));
     states.into_iter().zip(visits).collect()
+}
+
+/// The sum of the first `length` of the vectors `now`, `step(now)`, `step(step(now))` and so on.
+///
+/// `step` is linear. So only the first vector of each block is added up, and the steps within a block are
+/// then taken once, on the sums.
+fn sum_steps<'a>(
+    mut now: Vec<Value<'a>>,
+    step: impl Fn(&[Value<'a>]) -> Vec<Value<'a>>,
+    length: Value<'a>,
+    longest: usize,
+) -> Vec<Value<'a>> {
+    let add = |sums: &[Value<'a>], share: Value<'a>, terms: &[Value<'a>]| -> Vec<Value<'a>> {
+        sums.iter().zip(terms).map(|(&sum, &term)| sum + share * term).collect()
+    };
+    let zeros = vec![length.constant(0.0); now.len()];
+    // The starts of the blocks that count in full, the start of the last, and how much of that counts.
+    let (mut full, mut last, mut rest) = (zeros.clone(), zeros.clone(), length);
+    let mut reached = length.constant(1.0);
+    for end in (BLOCK..longest).step_by(BLOCK) {
+        let passed = length.at_least(end as f64).choose(1.0, 0.0);
+        (full, last) = (add(&full, passed, &now), add(&last, reached - passed, &now));
+        (rest, reached) = (rest - passed * BLOCK as f64, passed);
+        now = (0..BLOCK).fold(now, |now, _| step(&now));
+    }
+    last = add(&last, reached, &now);
+    // The very last share has no cap, so that a chain of the greatest length still has a slope.
+    let tail = add(&full, (rest - (BLOCK - 1) as f64).max(0.0), &last);
+    (0..BLOCK - 1).rev().fold(tail, |later, offset| {
+        let (one, share) = (length.constant(1.0), (rest - offset as f64).max(0.0));
+        add(&add(&step(&later), one, &full), one.min(share), &last)
+    })
 }

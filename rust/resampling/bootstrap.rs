@@ -1,11 +1,11 @@
 //! Resamples of a cell's units, drawn and measured a batch at a time, and the intervals that they give.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::Table;
 use super::measures::Measurer;
@@ -20,13 +20,21 @@ const ROUGH: f64 = 2e-3;
 /// A measure gets an interval only if it is defined in this share of the resamples.
 const LEAST_DEFINED: f64 = 0.9;
 
-/// The measures of the resamples, in parts, or None if stopped. Each resample has a random stream of its
-/// own, so neither threads nor batches change the result.
-pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
+/// The measures of some draws of a cell's units.
+#[derive(Default)]
+pub struct Draws {
+    pub parts: Vec<Table>,
+    /// How often each draw came up, or None if each stands for itself.
+    pub occurrences: Option<Vec<usize>>,
+}
+
+/// The measures of the resamples, or None if stopped. Each resample has a random stream of its own, so
+/// neither threads nor batches change the result.
+pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Draws> {
     let (units, resamples) = (measurer.cell.units(), measurer.plan.resamples);
     if units < 2 {
         progress.advance(resamples);
-        return Some(Vec::new());
+        return Some(Draws::default());
     }
     let draw = |resample: usize, times: &mut [u32]| {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(measurer.cell.seed.wrapping_add(resample as u64));
@@ -39,32 +47,23 @@ pub fn resample(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> 
         });
     }
     // Few units allow few different resamples (35 for four), so each is measured once.
-    let mut occurrences = BTreeMap::<_, usize>::new();
+    let mut occurrences = FxHashMap::<_, usize>::default();
     for resample in 0..resamples {
         let mut times = [0; FEW_UNITS];
         draw(resample, &mut times);
-        *occurrences.entry(times).or_default() += 1;
+        *occurrences.entry(times.map(|times| times as u8)).or_default() += 1;
     }
     let (draws, counts): (Vec<_>, Vec<_>) = occurrences.into_iter().unzip();
-    in_batches(measurer, draws.len(), progress, |batch| {
-        let table =
-            measurer.measure(batch.clone(), |at, times| times.copy_from_slice(&draws[at][..units]), 0.0);
-        let counts = &counts[batch];
-        progress.advance(counts.iter().sum());
-        let repeat = |column: &Vec<f64>| {
-            let mut repeated = Vec::with_capacity(resamples);
-            column
-                .iter()
-                .zip(counts)
-                .for_each(|(&value, &count)| repeated.extend(std::iter::repeat_n(value, count)));
-            repeated
-        };
-        table.iter().map(repeat).collect()
-    })
+    let draw = |at: usize, times: &mut [u32]| times.copy_from_slice(&draws[at].map(u32::from)[..units]);
+    let measured = in_batches(measurer, draws.len(), progress, |batch| {
+        progress.advance(counts[batch.clone()].iter().sum());
+        measurer.measure(batch, draw, 0.0)
+    })?;
+    Some(Draws { occurrences: Some(counts), ..measured })
 }
 
-/// The measures of the cell without each unit, in parts, or None if stopped. A lone unit is not left out.
-pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Vec<Table>> {
+/// The measures of the cell without each unit, or None if stopped. A lone unit is not left out.
+pub fn leave_each_out(measurer: &Measurer, progress: &Progress) -> Option<Draws> {
     let units = measurer.cell.units();
     let without = |left_out: usize, times: &mut [u32]| {
         times.fill(1);
@@ -78,11 +77,12 @@ fn in_batches(
     count: usize,
     progress: &Progress,
     measure: impl Fn(Range<usize>) -> Table + Sync,
-) -> Option<Vec<Table>> {
+) -> Option<Draws> {
     let size = measurer.batch();
     let batch =
         |batch: usize| (!progress.stopped()).then(|| measure(batch * size..count.min((batch + 1) * size)));
-    (0..count.div_ceil(size)).into_par_iter().map(batch).collect()
+    let parts = (0..count.div_ceil(size)).into_par_iter().map(batch).collect::<Option<_>>()?;
+    Some(Draws { parts, occurrences: None })
 }
 
 /// How to turn a measure's resamples into its 95% interval.
@@ -100,34 +100,90 @@ impl Intervals {
     }
 
     /// From a measure's value and its resamples: the value, the interval's ends, and the resamples' mean.
-    pub fn of(&self, mut column: Vec<f64>) -> [f64; 4] {
-        let (value, resamples) = (column.swap_remove(0), column.len());
-        let mut sum = total(&column);
+    pub fn of(&self, mut column: Vec<f64>, occurrences: Option<&[usize]>) -> [f64; 4] {
+        let value = column.remove(0);
+        let mut resamples = Resampled { values: column, occurrences: occurrences.map(<[_]>::to_vec) };
+        let (drawn, mut sum) = (resamples.count(), resamples.sum());
         if sum.is_nan() {
-            column.retain(|resample| !resample.is_nan());
-            sum = total(&column);
+            resamples.drop_undefined();
+            sum = resamples.sum();
         }
-        if value.is_nan() || column.is_empty() || (column.len() as f64) < LEAST_DEFINED * resamples as f64 {
+        let count = resamples.count() as f64;
+        if value.is_nan() || count == 0.0 || count < LEAST_DEFINED * drawn as f64 {
             return [value, f64::NAN, f64::NAN, f64::NAN];
         }
-        let mean = sum / column.len() as f64;
-        let last = (column.len() - 1) as f64;
-        let place = |share: f64| (share * last).round() as usize;
         let Some(stretch) = self.stretch else {
-            let [low, high] =
-                [0.025, 0.975].map(|share| *column.select_nth_unstable_by(place(share), f64::total_cmp).1);
-            return [value, low, high, mean];
+            return [value, resamples.quantile(0.025), resamples.quantile(0.975), sum / count];
         };
-        // Numbers that are not negative have the order of their bits, which compare faster.
-        let mut distances: Vec<u64> =
-            column.into_iter().map(|resample| (resample - value).abs().to_bits()).collect();
-        let reach = stretch * f64::from_bits(*distances.select_nth_unstable(place(0.95)).1);
-        [value, value - reach, value + reach, mean]
+        resamples.values.iter_mut().for_each(|resample| *resample = (*resample - value).abs());
+        let reach = stretch * resamples.quantile(0.95);
+        [value, value - reach, value + reach, sum / count]
     }
 }
 
-/// The sum, in an order that vectors can follow.
-fn total(values: &[f64]) -> f64 {
-    let (rows, rest) = values.as_chunks();
-    rows.iter().fold(Row::splat(0.0), |sum, &row| sum + Row(row)).0.iter().chain(rest).sum()
+/// One measure in the resamples.
+struct Resampled {
+    values: Vec<f64>,
+    occurrences: Option<Vec<usize>>,
+}
+
+impl Resampled {
+    fn count(&self) -> usize {
+        self.occurrences.as_ref().map_or(self.values.len(), |times| times.iter().sum())
+    }
+
+    fn sum(&self) -> f64 {
+        if let Some(times) = &self.occurrences {
+            return self.values.iter().zip(times).map(|(value, &times)| value * times as f64).sum();
+        }
+        // This is an order that vectors can follow.
+        let (rows, rest) = self.values.as_chunks();
+        rows.iter().fold(Row::splat(0.0), |sum, &row| sum + Row(row)).0.iter().chain(rest).sum()
+    }
+
+    fn drop_undefined(&mut self) {
+        let mut defined = self.values.iter().map(|value| !value.is_nan());
+        self.occurrences.iter_mut().for_each(|times| times.retain(|_| defined.next() == Some(true)));
+        self.values.retain(|value| !value.is_nan());
+    }
+
+    fn quantile(&self, share: f64) -> f64 {
+        // These bits have the order of the numbers, and compare faster. Flipping them twice restores them.
+        let flipped = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+        let keys = self.values.iter().map(|value| flipped(value.to_bits() as i64));
+        let mut place = (share * (self.count() - 1) as f64).round() as usize;
+        let key = match &self.occurrences {
+            None => *Vec::from_iter(keys).select_nth_unstable(place).1,
+            Some(times) => {
+                let mut pairs: Vec<_> = keys.zip(times).collect();
+                pairs.sort_unstable_by_key(|pair| pair.0);
+                let reached = |&(_, &times): &(i64, &usize)| {
+                    place.checked_sub(times).map(|rest| place = rest).is_none()
+                };
+                pairs.into_iter().find(reached).expect("the place is among the resamples").0
+            }
+        };
+        f64::from_bits(flipped(key) as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Intervals;
+
+    #[test]
+    fn a_draw_that_recurs_counts_as_repeated_draws() {
+        let values: Vec<f64> =
+            (0..40).map(|at| if at == 7 { f64::NAN } else { f64::from(at * 17 % 40 - 20) }).collect();
+        let times: Vec<usize> = (0..40).map(|at| 1 + at * at % 7).collect();
+        let repeated =
+            values.iter().zip(&times).flat_map(|(&value, &times)| std::iter::repeat_n(value, times));
+        let repeated: Vec<f64> = [3.0].into_iter().chain(repeated).collect();
+        for percentiles in [false, true] {
+            let intervals = Intervals::new(5, percentiles);
+            let found = intervals.of([&[3.0], &values[..]].concat(), Some(&times));
+            assert_eq!(found, intervals.of(repeated.clone(), None));
+            assert!(found[1] < -15.0 && found[2] > 15.0);
+        }
+    }
 }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::circuit::TooLarge;
 use crate::solver::Solver;
 use crate::workers::Progress;
+use bootstrap::Draws;
 use measures::Measurer;
 pub use measures::SCORES;
 
@@ -52,7 +53,7 @@ pub enum Criterion {
     Bic,
 }
 
-/// Measures, each with a number for the whole cell and then for each draw of its units. NaN marks what is
+/// Measures, each with a number for the whole cell and then for each different draw of its units. NaN marks what is
 /// undefined. In order: each task's count, each task's mean, Spearman's correlation, then for each model its
 /// parameters and its [`SCORES`], and last the caller's own.
 pub type Table = Vec<Vec<f64>>;
@@ -99,9 +100,10 @@ pub struct Estimates {
 
 /// Every measure of every cell, with intervals. Counts a step for each cell and each resample.
 pub fn estimate(cells: &[Cell], plan: &Plan, progress: &Progress) -> Result<Vec<Estimates>, TooLarge> {
-    each_cell(cells, plan, progress, bootstrap::resample, |cell, table, profiles| {
+    each_cell(cells, plan, progress, bootstrap::resample, |cell, table, occurrences, profiles| {
         let intervals = bootstrap::Intervals::new(cell.units(), plan.percentiles);
-        let measures = table.into_iter().skip(plan.task_count()).map(|column| intervals.of(column));
+        let measures =
+            table.into_iter().skip(plan.task_count()).map(|column| intervals.of(column, occurrences));
         Estimates { measures: measures.collect(), profiles }
     })
 }
@@ -109,30 +111,31 @@ pub fn estimate(cells: &[Cell], plan: &Plan, progress: &Progress) -> Result<Vec<
 /// For each cell, every measure of the whole cell and then of the cell without each unit in turn.
 /// Counts a step for each cell.
 pub fn jackknife(cells: &[Cell], plan: &Plan, progress: &Progress) -> Result<Vec<Table>, TooLarge> {
-    each_cell(cells, plan, progress, bootstrap::leave_each_out, |_, table, _| table)
+    each_cell(cells, plan, progress, bootstrap::leave_each_out, |_, table, _, _| table)
 }
 
-/// Measures each cell whole and as `draw` has it, and summarises the table and the profiles.
+/// Measures each cell whole and as `draw` has it, and summarises the table, how often each draw came up,
+/// and the profiles.
 fn each_cell<T: Send>(
     cells: &[Cell],
     plan: &Plan,
     progress: &Progress,
-    draw: fn(&Measurer, &Progress) -> Option<Vec<Table>>,
-    summarise: impl Fn(&Cell, Table, Vec<f64>) -> T + Sync,
+    draw: fn(&Measurer, &Progress) -> Option<Draws>,
+    summarise: impl Fn(&Cell, Table, Option<&[usize]>, Vec<f64>) -> T + Sync,
 ) -> Result<Vec<T>, TooLarge> {
     let measure = |(index, cell): (usize, &Cell)| {
         let measurer = (!progress.stopped()).then(|| Measurer::new(cell, plan))?;
         let results = measurer.map(|measurer| {
             let (mut table, profiles) = measurer.whole();
             progress.advance(1);
-            let parts = draw(&measurer, progress)?;
+            let Draws { parts, occurrences } = draw(&measurer, progress)?;
             for (index, column) in table.iter_mut().enumerate() {
                 column.reserve(parts.iter().map(|part| part[index].len()).sum());
                 parts.iter().for_each(|part| column.extend(&part[index]));
             }
             drop(parts);
             table.extend((plan.extend)(index, &table));
-            Some(summarise(cell, table, profiles))
+            Some(summarise(cell, table, occurrences.as_deref(), profiles))
         });
         results.transpose()
     };

@@ -5,11 +5,18 @@ use super::loss::Loss;
 use super::newton::Newton;
 use super::search::ROUGH;
 use super::{GROUP, InvalidProblem, Solver};
-use crate::lanes::{Frames, LANES, Row};
+use crate::lanes::{Float, Frames, LANES, Row};
+
+/// A problem that needs the full search.
+pub struct Doubtful {
+    pub problem: usize,
+    pub loss: f64,
+    /// Whether the steps reached an optimum, though perhaps not the best.
+    pub converged: bool,
+}
 
 impl Solver {
-    /// Writes where the steps lead for every problem, and lists those that they do not settle, with their
-    /// losses.
+    /// Writes where the steps lead for every problem, and lists those that they leave in doubt.
     #[inline(always)]
     pub(super) fn first_pass(
         &self,
@@ -17,7 +24,7 @@ impl Solver {
         loss: &Loss<f32>,
         newton: &Newton,
         fitted: &mut [f64],
-    ) -> Result<Vec<(usize, f64)>, InvalidProblem> {
+    ) -> Result<Vec<Doubtful>, InvalidProblem> {
         let (shape, count) = (&self.shape, intake.len());
         let (rows, size, middle) = (&shape.rows, shape.model.size(), shape.model.middle());
         let mut frames = Frames::new(count.div_ceil(LANES).min(GROUP), rows.depth);
@@ -41,8 +48,8 @@ impl Solver {
                 ask_ahead(&intake);
                 loss.evaluate(shape, &mut frames, &chosen);
                 ask_ahead(&intake);
-                // The first steps are too long to say much about the curvature.
-                if !newton.step(shape, &mut frames, &mut chosen, age >= 2) {
+                // A correction spoils the quick convergence of close fits, so it waits until they have ended.
+                if !newton.step(shape, &mut frames, &mut chosen, age >= 4) {
                     break;
                 }
             }
@@ -60,9 +67,13 @@ impl Solver {
                         *value = row.0[lane];
                     }
                 }
-                if frame[rows.running].any() {
-                    let lanes = frame[rows.running].true_lanes().filter(|lane| first + lane < count);
-                    left.extend(lanes.map(|lane| (first + lane, frame[rows.loss].get(lane))));
+                if frame[rows.doubtful].any() {
+                    let lanes = frame[rows.doubtful].true_lanes().filter(|lane| first + lane < count);
+                    left.extend(lanes.map(|lane| Doubtful {
+                        problem: first + lane,
+                        loss: frame[rows.loss].get(lane),
+                        converged: !frame[rows.running].0[lane].to_bool(),
+                    }));
                 }
             }
         }

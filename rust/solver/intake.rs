@@ -64,7 +64,7 @@ impl<'a, T: Float> Intake<'a, T> {
                 *flat = T::from_f64(number);
             }
             valid &= signs >> 63 == 0 || numbers.iter().all(|number| (0.0..=most).contains(number));
-            self.turner.turn(&self.flat, |lane| lane * width, &mut frame[rows.clone()]);
+            self.turner.turn(&self.flat, &mut frame[rows.clone()]);
         }
         valid.then_some(()).ok_or(InvalidProblem)
     }

@@ -121,7 +121,7 @@ impl<T: Float> Loss<T> {
                 .0
                 .iter()
                 .fold(0.0, |most, length| length.to_f64().max(most));
-            let version = self.0.iter().find(|version| longest <= version.0).unwrap_or(&self.0[0]);
+            let version = self.0.iter().find(|version| longest < version.0).unwrap_or(&self.0[0]);
             version.1.run(frames, &[frame]);
         }
     }

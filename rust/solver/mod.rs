@@ -34,7 +34,7 @@ pub use optima::Optima;
 pub use refit::Resamples;
 pub use settings::Effort;
 use settings::needs_wide;
-use shape::Shape;
+use shape::{Fits, Shape};
 
 /// How many frames take a step together: enough to hide the latency of division, and few enough to stay in
 /// the L1 cache.
@@ -115,8 +115,8 @@ impl Solver {
         else {
             let problems = self.problems(values, weights)?;
             let patient = if effort == Effort::Thorough { problems.len() } else { 0 };
-            let starts = shape.model.middle().repeat(problems.len());
-            fitted.copy_from_slice(&self.search(&problems, &starts, effort, true, patient).best.points);
+            let found = self.search(&problems, self.middles(&problems), effort, true, patient);
+            fitted.copy_from_slice(&found.best.points);
             return Ok(());
         };
         let left = vectorised(
@@ -124,18 +124,24 @@ impl Solver {
             #[inline(always)]
             || self.first_pass(Intake::new(shape, values, weights), single.loss(), newton, fitted),
         )?;
-        for wide in [false, true] {
-            let suited =
-                |&&(at, loss): &&(usize, f64)| needs_wide(loss, &weights[at * width..][..width]) == wide;
-            let left: Vec<usize> = left.iter().filter(suited).map(|entry| entry.0).collect();
+        let (wide, usual): (Vec<_>, Vec<_>) = left
+            .into_iter()
+            .partition(|left| needs_wide(&shape.model, left.loss, &weights[left.problem * width..][..width]));
+        for (left, wide) in [(usual, false), (wide, true)] {
             for left in left.chunks(256) {
                 let pick = |rows: &[f64], width| {
-                    left.iter().map(|at| &rows[at * width..][..width]).collect::<Vec<_>>().concat()
+                    let mut picked = Vec::with_capacity(left.len() * width);
+                    left.iter().for_each(|left| picked.extend(&rows[left.problem * width..][..width]));
+                    picked
                 };
+                let mut first = Fits::at(pick(fitted, size), size);
+                for (loss, left) in first.losses.iter_mut().zip(left).filter(|(_, left)| left.converged) {
+                    *loss = left.loss;
+                }
                 let problems = self.problems(&pick(values, width), &pick(weights, width))?;
-                let found = self.search(&problems, &pick(fitted, size), effort, wide, 0);
-                for (index, problem) in left.iter().enumerate() {
-                    fitted[problem * size..][..size].copy_from_slice(found.best.point(index));
+                let found = self.search(&problems, first, effort, wide, 0);
+                for (index, left) in left.iter().enumerate() {
+                    fitted[left.problem * size..][..size].copy_from_slice(found.best.point(index));
                 }
             }
         }

@@ -63,7 +63,7 @@ impl Newton {
         !chosen.is_empty()
     }
 
-    /// After the last step, leaves `running` also the lanes whose fit needs rival starts.
+    /// After the last step, marks as `doubtful` the lanes that still run, or whose fit needs rival starts.
     pub fn doubt(&self, frames: &mut Frames<f32>, chosen: &[usize]) {
         self.doubt.run(frames, chosen);
     }
@@ -111,9 +111,10 @@ fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Ou
     let (rows, bounds, size) = (&shape.rows, &shape.model.bounds, shape.model.size());
     let (point, loss, zero) =
         (circuit.inputs(rows.trial.clone()), circuit.input(rows.height), circuit.constant(0.0));
-    let mut doubts = vec![circuit.input(rows.running), !loss.below(0.02)];
-    // Single precision cannot hold every weight.
-    doubts.push(!(circuit.input(rows.total).above(1e-15) & circuit.input(rows.total).below(1e15)));
+    // Single precision cannot hold every weight, and then the steps have not found an optimum.
+    let total = circuit.input(rows.total);
+    let running = circuit.input(rows.running) | !(total.above(1e-15) & total.below(1e15));
+    let mut doubts = vec![running, !loss.below(0.02)];
 
     let distance = |(k, end): End| (point[k] - bounds[k].at(end)) * ((1.0 - 2.0 * end) / bounds[k].span());
     let corners =
@@ -139,7 +140,7 @@ fn doubt<'a>(circuit: &'a Circuit, shape: &Shape, matters: &[bool]) -> Result<Ou
             !(variance.above(0.0) & (variance * (loss + 0.001)).below(loosest * bounds[k].span().powi(2))),
         );
     }
-    Ok(vec![(rows.running, any(&doubts))])
+    Ok(vec![(rows.running, running), (rows.doubtful, any(&doubts))])
 }
 
 /// A parameter, and 0 for its lower bound or 1 for its upper.

@@ -30,7 +30,7 @@ impl Solver {
     /// its folds.
     pub fn optima(&self, values: &[f64], weights: &[f64]) -> Result<Vec<Optima>, InvalidProblem> {
         let (model, problems) = (self.model(), self.problems(values, weights)?);
-        let found = self.search(&problems, &model.middle().repeat(problems.len()), Effort::Thorough, true, 1);
+        let found = self.search(&problems, self.middles(&problems), Effort::Thorough, true, 1);
         let mut ends = Vec::new();
         for problem in 0..problems.len() {
             let bar = 1.6 * found.best.losses[problem] + 0.02;

@@ -3,7 +3,7 @@
 use super::GROUP;
 use super::descent::Descent;
 use super::shape::{Fits, Problems, Shape};
-use crate::lanes::{Float, Frames, LANES, Row, vectorised};
+use crate::lanes::{Float, Frames, LANES, Row, keep_rows_whole, vectorised, write_lane};
 
 /// A descent to make.
 #[derive(Clone, Copy)]
@@ -37,29 +37,38 @@ impl<T: Float> Descent<T> {
         }
 
         let mut ends = Fits::new(jobs.len(), shape.model.size());
-        let (mut running, mut vacant, mut next) = (vec![0; busy], (0..busy).collect::<Vec<_>>(), 0);
+        // A lane takes a run of jobs. Neighbours mostly share a problem, whose terms can then stay in place.
+        let (mut runs, mut vacant, mut next) = (vec![0..0; busy], Vec::from_iter(0..busy), 0);
         vectorised(
             self.arch,
             #[inline(always)]
             || loop {
                 for slot in vacant.drain(..).rev() {
-                    if let Some(job) = jobs.get(next) {
-                        frames.write(slot, 0, problems.terms(job.problem));
-                        frames.write(slot, rows.trial.start, job.start);
-                        frames.write(slot, rows.age, &[0.0]);
-                        if let Some(known) = known {
-                            frames.write(slot, rows.known.start, known.point(job.problem));
-                            frames.write(slot, rows.bar, &[known.losses[job.problem]]);
-                        }
-                        running[slot] = next;
-                        next += 1;
-                    } else {
+                    let run = &mut runs[slot];
+                    let held = run.next().map(|job| jobs[job].problem);
+                    if run.start == run.end {
+                        // Runs shorten towards the end, so that the lanes finish together.
+                        let length = (jobs.len() - next).div_ceil(2 * most * LANES);
+                        (*run, next) = (next..next + length, next + length);
+                    }
+                    let Some(job) = jobs[run.clone()].first() else {
                         busy -= 1;
                         if slot < busy {
                             frames.copy(busy, slot, 0..rows.height);
-                            running[slot] = running[busy];
+                            runs.swap(slot, busy);
+                        }
+                        continue;
+                    };
+                    let (frame, lane) = (&mut frames[slot / LANES], slot % LANES);
+                    if held != Some(job.problem) {
+                        write_lane(frame, lane, problems.terms(job.problem));
+                        if let Some(known) = known {
+                            write_lane(&mut frame[rows.known.start..], lane, known.point(job.problem));
+                            frame[rows.bar].set(lane, known.losses[job.problem]);
                         }
                     }
+                    write_lane(&mut frame[rows.trial.start..], lane, job.start);
+                    frame[rows.age].set(lane, 0.0);
                 }
                 if busy == 0 {
                     return;
@@ -67,18 +76,19 @@ impl<T: Float> Descent<T> {
 
                 let chosen = &all[..busy.div_ceil(LANES)];
                 self.advance(shape, &mut frames, chosen, &mut unsettled);
-                for &frame in chosen {
-                    let slots = frames[frame][rows.ended].true_lanes().map(|lane| frame * LANES + lane);
-                    vacant.extend(slots.filter(|&slot| slot < busy));
-                }
-                for &slot in &vacant {
-                    let end = frames.read(slot, rows.trial.clone()).zip(&shape.model.bounds);
-                    for (value, (end, bounds)) in ends.point_mut(running[slot]).iter_mut().zip(end) {
-                        *value = bounds.clamp(end);
+                for &at in chosen {
+                    let frame = &frames[at];
+                    for lane in frame[rows.ended].true_lanes().filter(|lane| at * LANES + lane < busy) {
+                        let job = runs[at * LANES + lane].start;
+                        let end = frame[rows.trial.start..].iter().zip(&shape.model.bounds);
+                        for (value, (row, bounds)) in ends.point_mut(job).iter_mut().zip(end) {
+                            keep_rows_whole();
+                            *value = bounds.clamp(row.get(lane));
+                        }
+                        // `min` turns NaN into a loss that any other beats.
+                        ends.losses[job] = frame[rows.loss].get(lane).min(f64::MAX);
+                        vacant.push(at * LANES + lane);
                     }
-                    // `min` turns NaN into a loss that any other beats.
-                    ends.losses[running[slot]] =
-                        frames[slot / LANES][rows.loss].get(slot % LANES).min(f64::MAX);
                 }
             },
         );

@@ -1,10 +1,10 @@
 //! The search for the global optimum: one descent, then its rivals from other regions.
 
 use super::pool::Job;
-use super::settings::{Effort, margin};
+use super::settings::{Effort, bar};
 use super::shape::{Fits, Problems};
 use super::{Solver, evolution};
-use crate::lanes::{Frames, LANES};
+use crate::lanes::{Frames, LANES, Row, keep_rows_whole, set_bits, vectorised};
 
 /// Where a descent in single precision ends, as the loss that its next step promises to remove.
 pub const ROUGH: f64 = 1e-8;
@@ -28,12 +28,13 @@ impl Found {
 }
 
 impl Solver {
-    /// Searches from a first start for each problem. Rivals explore in single precision and give up early,
-    /// but for those of the first `patient` problems. Only the winner is refined to the full.
+    /// Searches from a first fit of each problem, which is a mere start if its loss is infinite. Rivals
+    /// explore in single precision and give up early, but for those of the first `patient` problems. Only the
+    /// winner is refined to the full.
     pub(super) fn search(
         &self,
         problems: &Problems,
-        starts: &[f64],
+        first: Fits,
         effort: Effort,
         wide: bool,
         patient: usize,
@@ -48,7 +49,10 @@ impl Solver {
                 None => self.double.run(shape, problems, quick, known, rough),
             })
         };
-        let mut best = descend(&self.each_from(starts), None);
+        let (mut best, mut jobs) = (first.clone(), self.each_from(&first.points));
+        jobs.retain(|job| first.losses[job.problem] == f64::INFINITY);
+        let ends = descend(&jobs, None);
+        jobs.iter().enumerate().for_each(|(end, job)| best.improve(job.problem, &ends, end));
         let jobs = self.rivals(problems, &best, effort, wide);
         let rivals = descend(&jobs, Some(&best));
         let owners: Vec<usize> = jobs.iter().map(|job| job.problem).collect();
@@ -66,6 +70,11 @@ impl Solver {
         found
     }
 
+    /// A start in the middle of the range for each of `problems`.
+    pub(super) fn middles(&self, problems: &Problems) -> Fits {
+        Fits::at(self.model().middle().repeat(problems.len()), self.model().size())
+    }
+
     /// A job for each problem, from its run of `starts`.
     pub(super) fn each_from<'a>(&self, starts: &'a [f64]) -> Vec<Job<'a>> {
         starts
@@ -77,32 +86,56 @@ impl Solver {
 
     /// A start in each region that comes close to a problem's fit, problem after problem.
     fn rivals(&self, problems: &Problems, fits: &Fits, effort: Effort, wide: bool) -> Vec<Job<'_>> {
-        let (shape, grid) = (&self.shape, self.rival_starts(wide));
-        let margin = margin(shape, effort);
-        let (mut frames, mut space) = (Frames::new(1, 2 * shape.terms()), Vec::new());
-        let (mut jobs, mut close) = (Vec::new(), vec![0; grid.regions]);
+        // A thorough search tries both choices of starts, so it never does worse than a standard one.
+        let choices = if effort == Effort::Thorough { &[true, false][..] } else { &[wide] };
+        let (shape, bar) = (&self.shape, bar(&self.shape, effort, wide));
+        let mut scans: Vec<_> =
+            choices.iter().map(|&wide| (self.rival_starts(wide), vec![], vec![])).collect();
+        let (mut frames, mut jobs) =
+            (Frames::new(1, 2 * shape.terms()), Vec::with_capacity(16 * problems.len()));
         for first in (0..problems.len()).step_by(LANES) {
-            let block = first..problems.len().min(first + LANES);
-            block.clone().for_each(|problem| frames.write(problem - first, 0, problems.terms(problem)));
-            let regions = grid.scan(shape, &frames[0], &mut space, self.arch);
-            for (lane, problem) in block.enumerate() {
-                let errors = regions.iter().map(|row| row.get(lane));
+            let (block, mut best) = (first..problems.len().min(first + LANES), Row::<f32>::splat(0.0));
+            for problem in block.clone() {
+                frames.write(problem - first, 0, problems.terms(problem));
+                best.set(problem - first, fits.losses[problem]);
+            }
+            for (grid, errors, close) in &mut scans {
+                let errors = grid.scan(shape, &frames[0], errors, self.arch);
                 // The grid knows only squared error, so under Huber's loss its own best point sets the bar.
-                let best = match shape.delta {
-                    Some(_) => errors.clone().fold(f64::INFINITY, f64::min),
-                    None => fits.losses[problem],
-                };
-                // Listed without a branch, which would be mispredicted at every rival.
-                let (bar, mut count) = (1.6 * best + margin, 0);
-                for (region, error) in errors.enumerate() {
-                    close[count] = region;
-                    count += usize::from(error < bar);
+                if shape.delta.is_some() {
+                    best =
+                        errors.iter().fold(errors[0], |a, b| Row::from_fn(|lane| a.0[lane].min(b.0[lane])));
                 }
-                let job =
-                    |&region: &usize| Job { problem, start: grid.point(region, regions[region].0[lane]) };
-                jobs.extend(close[..count].iter().map(job));
+                vectorised(
+                    self.arch,
+                    #[inline(always)]
+                    || mark_below(errors, Row(best.0.map(bar)), close),
+                );
+            }
+            for (lane, problem) in block.enumerate() {
+                for (grid, errors, close) in &scans {
+                    for (word, close) in close.iter().enumerate() {
+                        for region in set_bits(close[lane]).map(|bit| 32 * word + bit) {
+                            jobs.push(Job { problem, start: grid.point(region, errors[region].0[lane]) });
+                        }
+                    }
+                }
             }
         }
         jobs
+    }
+}
+
+/// For every 32 `rows`, gives each lane a bit for each row that is below `bar`.
+#[inline(always)]
+fn mark_below(rows: &[Row<f32>], bar: Row<f32>, marks: &mut Vec<[u32; LANES]>) {
+    marks.clear();
+    for rows in rows.chunks(32) {
+        let mut words = [0; LANES];
+        for (bit, row) in rows.iter().enumerate() {
+            keep_rows_whole();
+            (0..LANES).for_each(|lane| words[lane] |= u32::from(row.0[lane] < bar.0[lane]) << bit);
+        }
+        marks.push(words);
     }
 }

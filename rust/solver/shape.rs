@@ -45,10 +45,12 @@ pub struct Rows {
     pub moved: Range<usize>,
     pub target: Range<usize>,
     pub free: Range<usize>,
-    /// Truth values: whether `trial` improved on `point`, whether more work is due, and whether all is done.
+    /// Truth values: whether `trial` improved on `point`, whether more steps are due, whether all is done,
+    /// and whether another optimum may be better.
     pub better: usize,
     pub running: usize,
     pub ended: usize,
+    pub doubtful: usize,
     pub tolerance: usize,
     /// The weights and the values as a problem arrives with them, and the total of those weights.
     pub arrived: [Range<usize>; 2],
@@ -88,6 +90,7 @@ impl Shape {
             better: layout.row(),
             running: layout.row(),
             ended: layout.row(),
+            doubtful: layout.row(),
             tolerance: layout.row(),
             arrived: [(); 2].map(|()| layout.rows(places.len())),
             total: layout.row(),
@@ -155,7 +158,12 @@ pub struct Fits {
 impl Fits {
     /// `count` fits that any other beats.
     pub fn new(count: usize, size: usize) -> Self {
-        Self { size, points: vec![0.0; count * size], losses: vec![f64::INFINITY; count] }
+        Self::at(vec![0.0; count * size], size)
+    }
+
+    /// A fit at each run of `points`, whose loss is not known yet.
+    pub fn at(points: Vec<f64>, size: usize) -> Self {
+        Self { size, losses: vec![f64::INFINITY; points.len() / size], points }
     }
 
     pub fn point(&self, index: usize) -> &[f64] {
@@ -168,12 +176,16 @@ impl Fits {
 
     /// These fits, and then `others`.
     pub fn chain(mut self, others: Self) -> Self {
+        if self.losses.is_empty() {
+            return others;
+        }
         self.points.extend(others.points);
         self.losses.extend(others.losses);
         self
     }
 
     /// Takes fit `from` of `others` in place of fit `index`, if it is better.
+    #[inline]
     pub fn improve(&mut self, index: usize, others: &Self, from: usize) {
         if others.losses[from] < self.losses[index] {
             self.losses[index] = others.losses[from];

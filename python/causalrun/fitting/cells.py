@@ -40,7 +40,7 @@ _NOTES = ("cell", "unit", "cognitive_model", "selected", "wins", "at_bound", "un
 
 
 class Draws(NamedTuple):
-    """One cell's numbers: a row for the whole cell, and then for each resample or each unit left out."""
+    """One cell's numbers: a row for the whole cell, and then for each different resample or unit left out."""
 
     cell: int
     means: Array
