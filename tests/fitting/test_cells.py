@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from causalrun.fitting import MODELS, triples
-from causalrun.fitting.cells import Design, Method, estimate, pseudo_values
+from causalrun.fitting.cells import Design, Method, estimate, jackknife
 from tests.fitting import resamples, worlds
 
 QUESTIONS = worlds.random_questions(2, 4, 4, 24)
@@ -50,7 +50,7 @@ def test_a_fold_holds_out_every_query_of_its_task():
 def test_the_pseudo_values_of_a_linear_measure_are_those_of_the_units():
     rows = ROWS.filter(cell=0)
     values = rows["value"].to_numpy().reshape(12, 12, 2).mean(axis=2)
-    found = pseudo_values(rows, DESIGN, Method(), int).filter(cognitive_model="logistic")
+    found = jackknife(rows, DESIGN, Method(), int).pseudo_values.filter(cognitive_model="logistic")
     assert found["gap"].to_numpy() == pytest.approx(values[:, 0] - values[:, 1])
 
 

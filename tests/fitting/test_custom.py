@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from causalrun import InputError
 from causalrun.core import plugins
 from causalrun.fitting import Circuit, CognitiveModel
-from causalrun.fitting.cells import Design, Method, estimate, pseudo_values
+from causalrun.fitting.cells import Design, Method, estimate, jackknife
 from tests.fitting import resamples, worlds
 
 QUESTIONS = worlds.random_questions(2, 4, 4, 24)
@@ -33,7 +33,7 @@ def test_a_function_gets_the_same_folds_and_intervals_as_a_built_in_model(huber_
     ours, theirs = estimate(rows, design, method, int).fits
     compared = pl.col(name + end for name in [*BOUNDS, "mse", "loocv_r2"] for end in ("", "_lo", "_hi"))
     assert_frame_equal(ours.select(compared), theirs.select(compared), abs_tol=5e-3)
-    ours, theirs = pseudo_values(rows, design, method, int).partition_by("cognitive_model")
+    ours, theirs = jackknife(rows, design, method, int).pseudo_values.partition_by("cognitive_model")
     assert_frame_equal(ours.select(*BOUNDS), theirs.select(*BOUNDS), abs_tol=0.01)
 
 

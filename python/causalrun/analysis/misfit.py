@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from causalrun.analysis.permutations import sign_flips
 from causalrun.fitting import Circuit
@@ -31,8 +32,10 @@ class _Fit(NamedTuple):
     predicted: Array
     slopes: Array
     """(cells, parameters, queries): an orthonormal basis for them, with rows of zeros to spare."""
-    residuals: list[Array]
-    """For each cell, (units, queries), with the slopes projected out."""
+    residuals: Array
+    """(units, queries), cell after cell, with the slopes projected out."""
+    starts: NDArray[np.int64]
+    """Where each cell's units begin, and where the last ones end."""
     loss: Array
 
 
@@ -52,8 +55,9 @@ def check(
     cells = rows["cell"].unique(maintain_order=True)
     fits = [_fit(rows, circuit, values[name], huber_delta) for name, circuit in circuits.items()]
     sizes, losses = np.array([fit.size for fit in fits]), np.array([fit.loss for fit in fits])
-    units = np.array([len(residuals) for residuals in fits[0].residuals])
-    misses = np.array([[np.linalg.norm(one.sum(axis=0)) > ROUNDING for one in fit.residuals] for fit in fits])
+    units, starts = np.diff(fits[0].starts), fits[0].starts
+    sums = np.array([np.add.reduceat(fit.residuals, starts[:-1]) for fit in fits])
+    misses = np.linalg.norm(sums, axis=2) > ROUNDING
 
     level, every = LEVEL / max(1, (sizes > sizes.min()).sum()), np.arange(len(cells))
     chosen = np.where((sizes == sizes.min())[:, None], losses.round(10), np.inf).argmin(axis=0)
@@ -68,7 +72,7 @@ def check(
     testable = (0.5 ** (units - 1.0) < level) | ~misses[chosen, every] | (sizes == sizes[0]).all()
 
     return pl.concat(
-        pl.DataFrame({"cell": cells, "p": _p_values(fit.residuals, seed)}).select(
+        pl.DataFrame({"cell": cells, "p": _p_values([fit.residuals[a:b] for a, b in pairwise(starts.tolist())], seed)}).select(
             "cell",
             cognitive_model=pl.lit(name),
             misfit_p=pl.when(pl.Series(misses[index])).then("p").otherwise(1.0),
@@ -83,9 +87,14 @@ def _p_values(problems: list[Array], seed: int) -> Array:
 
     So each gets a column of that size which adds up to 0 as it stands, and to more under other signs.
     """
-    ramps = (np.arange(len(one)) - (len(one) - 1) / 2 for one in problems)
-    slack = (ROUNDING * ramp / max(np.linalg.norm(ramp).item(), 1) for ramp in ramps)
-    return sign_flips(list(map(np.column_stack, zip(problems, slack, strict=True))), seed, draws=DRAWS)
+    slacks = {units: _slack(units) for units in set(map(len, problems))}
+    padded = [np.concatenate([one, slacks[len(one)]], axis=1) for one in problems]
+    return sign_flips(padded, seed, draws=DRAWS)
+
+
+def _slack(units: int) -> Array:
+    ramp = np.arange(units)[:, None] - (units - 1) / 2
+    return ROUNDING * ramp / max(np.linalg.norm(ramp).item(), 1)
 
 
 def _fit(rows: pl.DataFrame, circuit: Circuit, values: Array, huber_delta: float | None) -> _Fit:
@@ -109,19 +118,18 @@ def _fit(rows: pl.DataFrame, circuit: Circuit, values: Array, huber_delta: float
     starts = np.r_[0, units.cumsum()]
     place = (starts[cell] + unit % MOST_UNITS) * width + query
     sums = np.bincount(place, weight * pull / scale[cell, query], starts[-1] * width).reshape(-1, width)
-    residuals = [
-        sums[start:end] - sums[start:end] @ basis.T @ basis
-        for (start, end), basis in zip(pairwise(starts), slopes, strict=True)
-    ]
+    for direction in slopes.transpose(1, 0, 2):
+        along = direction.repeat(units, axis=0)
+        sums -= along * np.einsum("uq,uq->u", sums, along)[:, None]
     loss = np.bincount(cell, weight * pull * (2 * error - pull)).astype(float)
-    return _Fit(len(circuit.parameters), predicted * scale, slopes, residuals, loss)
+    return _Fit(len(circuit.parameters), predicted * scale, slopes, sums, starts, loss)
 
 
 def _gain(smaller: _Fit, larger: _Fit, cell: int) -> Array:
     """The part of the smaller model's residuals that the larger one could take up."""
     step = larger.predicted[cell] - smaller.predicted[cell]
     directions = _basis(np.vstack([larger.slopes[cell], step])[None], least=0.1)[0]
-    gain: Array = smaller.residuals[cell] @ directions.T
+    gain: Array = smaller.residuals[smaller.starts[cell] : smaller.starts[cell + 1]] @ directions.T
     return gain
 
 

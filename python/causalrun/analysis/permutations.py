@@ -33,13 +33,7 @@ def between_groups(
     True
     """
     sizes = [[len(group) for group in groups] for groups in problems]
-    return _tested([_centred(np.concatenate(groups)) for groups in problems], sizes, seed, draws)
-
-
-def _centred(rows: Profiles) -> Profiles:
-    """A missing answer will count as zero, which is then its task's mean and favours no group."""
-    centred: Profiles = rows - np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(0).clip(1)
-    return centred
+    return _tested([np.concatenate(groups) for groups in problems], sizes, seed, draws)
 
 
 def _tested(
@@ -47,7 +41,7 @@ def _tested(
 ) -> NDArray[np.float64]:
     if not len(problems):
         return np.empty(0)
-    values = np.nan_to_num(np.concatenate([rows.ravel() for rows in problems], dtype=float), copy=False)
+    values = np.concatenate([rows.ravel() for rows in problems], dtype=float)
     shapes = [
         (max(rows.shape[1], 1), len(rows) * (rows.size > 0), own)
         for rows, own in zip(problems, sizes, strict=True)

@@ -37,8 +37,8 @@ _CONFIDENCE = re.compile(
     r"(\d++(?:\.\d++)?+)(?![,/]\d\d?\b| ?(?:-|–|to|or) ?\d)(%|/100)?"
 )
 _FORM = re.compile(
-    r"<response>\s*(?:<explanation>[^<]*+</explanation>\s*)?<likelihood>([\d.]+)</likelihood>\s*"
-    r"<confidence>(\d+)</confidence>\s*</response>\s*"
+    r"<response>\s*(?:<(explanation|reasoning)>(?:[^<]++|<(?!/\1>))*+</\1>\s*)?"
+    r"<likelihood>([\d.]+)</likelihood>\s*<confidence>(\d+)</confidence>\s*</response>\s*"
 )
 """The form that the prompts ask for, which nearly all replies keep to."""
 _PLAIN = re.compile(r"[01]|100|(?:[2-9]|[1-9][0-9])(?:\.[0-9]{1,6})?")
@@ -161,7 +161,7 @@ class Rating(Number):
         if len(text) < 5 and text in self.bare:
             return self.bare[text]
         form = _FORM.fullmatch(text)
-        rating, confidence = form.groups() if form else (text, None)
+        rating, confidence = form.group(2, 3) if form else (text, None)
         if (not form or confidence in self.bare) and _PLAIN.fullmatch(rating):
             values = self._kind(value := float(rating)), confidence and float(confidence)
             return values[: len(self.columns)] if values[0] == value else None

@@ -116,4 +116,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Imports and calls make many objects and few cycles, so the default spends a tenth of a run collecting.
     gc.set_threshold(50_000, 20, 20)
-    commands(prog_name="causalrun")
+    try:
+        commands(prog_name="causalrun")
+    finally:
+        gc.freeze()  # Or the interpreter looks through every object once more on its way out.

@@ -137,6 +137,10 @@ class Job:
         """The places of a model's measures, or with None of those that belong to no model."""
         return {name: place for (owner, name), place in self.places.items() if owner == model}
 
+    def named(self, model: str | None, measures: Array, first: int) -> dict[str, Array]:
+        """A model's `measures` for each cell, where these begin at the place `first`."""
+        return {name: measures[:, place - first] for name, place in self.of(model).items()}
+
     def extend(self, index: int, flat: Array) -> Array:
         table, tasks = flat.reshape(self.width, -1), len(self.task_names)
         values = {
@@ -178,21 +182,11 @@ def estimate(
     measures = flat.reshape(count, -1, 4)
     profiles = profiles.reshape(count, len(design.circuits), 2, len(names))
 
-    def named(model: str | None) -> dict[str, Array]:
-        return {name: measures[:, place - len(names)] for name, place in job.of(model).items()}
-
     tasks = pl.DataFrame({"cell": np.repeat(rows.cells.to_numpy(), len(names)), "task": names * count})
-    answered = np.zeros((count, len(design.tasks)))
-    np.add.at(answered, (np.repeat(np.arange(count), np.diff(rows.ends, prepend=0)), rows.query), rows.weight)
     return Estimates(
-        pl.DataFrame([rows.cells, *_columns(named(None), {**RANGES, **design.measures})]),
+        pl.DataFrame([rows.cells, *_columns(job.named(None, measures, len(names)), {**RANGES, **design.measures})]),
         tasks.hstack(_columns({"observed": measures[:, : len(names)].reshape(-1, 4)}, RANGES)),
-        [
-            _fits(circuit, named(model), answered, method).with_columns(
-                rows.cells, cognitive_model=pl.lit(model)
-            )
-            for model, circuit in design.circuits.items()
-        ],
+        _all_fits(job, measures, len(names)),
         [
             tasks.with_columns(
                 cognitive_model=pl.lit(model),
@@ -204,17 +198,24 @@ def estimate(
     )
 
 
-def pseudo_values(
-    frame: pl.DataFrame, design: Design, method: Method, progress: Callable[[int], None]
-) -> pl.DataFrame:
-    """Per cell, unit and model: jackknife pseudo-values, centred so that their mean is the estimate.
+class Jackknife(NamedTuple):
+    pseudo_values: pl.DataFrame
+    """Per cell, unit and model, centred so that their mean is the estimate. `selected` marks the model that
+    the whole cell selects."""
+    fits: list[pl.DataFrame]
+    """As in `Estimates`, with no intervals."""
 
-    `selected` marks the model that the whole cell selects. `progress` is told the cells done.
-    """
+
+def jackknife(
+    frame: pl.DataFrame, design: Design, method: Method, progress: Callable[[int], None]
+) -> Jackknife:
+    """Measures the cells in `frame` without each unit in turn. `progress` is told the cells done."""
     job = Job(frame, design, method, progress)
     tables = [flat.reshape(2 * len(job.task_names) + len(job.places), -1) for flat in _core.jackknife(job)]
     units = np.array([table.shape[1] - 1 for table in tables])
-    whole = np.repeat([table[:, 0] for table in tables], units, axis=0)
+    measures = np.full((len(tables), len(tables[0]), 4), np.nan)
+    measures[:, :, 0] = [table[:, 0] for table in tables]
+    whole = np.repeat(measures[:, :, 0], units, axis=0)
     values = whole + np.vstack([(t.shape[1] - 2) * (t[:, 1:].mean(axis=1) - t[:, 1:].T) for t in tables])
     keys = {
         "cell": np.repeat(job.rows.cells.to_numpy(), units),
@@ -230,11 +231,23 @@ def pseudo_values(
         )
 
     models: Iterable[str | None] = design.circuits or [None]
-    return pl.concat(map(of, models), how="diagonal")
+    return Jackknife(pl.concat(map(of, models), how="diagonal"), _all_fits(job, measures, 0))
 
 
 def _with_role(circuit: Circuit, kind: str) -> list[int]:
     return [place for place, role in enumerate(circuit.roles) if role.kind == kind]
+
+
+def _all_fits(job: Job, measures: Array, first: int) -> list[pl.DataFrame]:
+    rows, count = job.rows, len(job.rows.cells)
+    answered = np.zeros((count, len(job.design.tasks)))
+    np.add.at(answered, (np.repeat(np.arange(count), np.diff(rows.ends, prepend=0)), rows.query), rows.weight)
+    return [
+        _fits(circuit, job.named(model, measures, first), answered, job.method).with_columns(
+            rows.cells, cognitive_model=pl.lit(model)
+        )
+        for model, circuit in job.design.circuits.items()
+    ]
 
 
 def _fits(circuit: Circuit, named: dict[str, Array], weights: Array, method: Method) -> pl.DataFrame:

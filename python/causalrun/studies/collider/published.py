@@ -1,6 +1,7 @@
 """Judgments from the data that Dettki, Wu and Rehder published: models' raw replies and people's trials."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -49,7 +50,9 @@ def _describe(files: list[Path]) -> pl.DataFrame:
     conditions = {str(path): layout.condition_of(path.parents[1].name, path) for path in files}
     factors = {condition: layout.factors_of(condition) for condition in conditions.values()}
     optional = pl.DataFrame(schema=dict.fromkeys(_OPTIONAL, pl.String))
-    raw = pl.concat([optional, *map(_read_file, files)], how="diagonal").with_columns(
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # Each file is too small for polars to share out.
+        tables = list(pool.map(_read_file, files))
+    raw = pl.concat([optional, *tables], how="diagonal", rechunk=True).with_columns(
         pl.col(*_REQUIRED, *_OPTIONAL).exclude("response").str.strip_chars().replace(["", "N/A"], None),
         condition=pl.col("file").replace_strict(conditions, return_dtype=pl.String),
         row=pl.int_range(2, pl.len() + 2).over("file"),

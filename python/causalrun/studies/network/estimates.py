@@ -65,11 +65,10 @@ class Estimator:
     def pseudo_values(self) -> pl.DataFrame:
         """Per `cell`, unit's `label` and `measure`: a `value`. Fitted measures are the selected model's."""
         method = replace(self.method, resample_folds=True)
-        values = _labelled(self.rows, core.pseudo_values(self.rows, self._design, method, _ignore))
+        found = core.jackknife(self.rows, self._design, method, _ignore)
+        values = _labelled(self.rows, found.pseudo_values)
         if self.circuits:
-            fits = pl.concat(
-                self._tested(core.estimate(self.rows, self._design, method, _ignore).fits), how="diagonal"
-            )
+            fits = pl.concat(self._tested(found.fits), how="diagonal")
             # Where the selected model has no BACS, it comes from the best model that has.
             order = fits.sort("selected", "loocv_r2", descending=True, nulls_last=True)
             best = order.drop_nulls("bacs").unique("cell", keep="first")
@@ -79,7 +78,7 @@ class Estimator:
             values = values.join(strengths, ["cell", "label"], "left", maintain_order="left")
         parts = [values]
         if (errors := self._errors()) is not None:
-            parts.append(_labelled(errors[0], core.pseudo_values(*errors, method, _ignore)))
+            parts.append(_labelled(errors[0], core.jackknife(*errors, method, _ignore).pseudo_values))
         return pl.concat(
             part.unpivot(pl.selectors.float(), index=["cell", "label"], variable_name="measure")
             for part in parts
