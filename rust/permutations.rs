@@ -37,7 +37,8 @@ pub fn sign_flips(values: &[f64], tasks: usize, draws: usize, seed: u64) -> f64 
     }
     // With each group's sum under every pattern at hand, a draw adds a group at a time.
     let sums = rows.chunks(GROUP).flat_map(|group| (0..LANES).map(|signs| signed_sum(group, signs, tasks)));
-    let (table, mut chosen) = (Profiles::new(&sums.flatten().collect::<Vec<_>>(), tasks), vec![0; rows.len().div_ceil(GROUP)]);
+    let (table, mut chosen) =
+        (Profiles::new(&sums.flatten().collect::<Vec<_>>(), tasks), vec![0; rows.len().div_ceil(GROUP)]);
     sequential(
         draws,
         seed,
@@ -117,7 +118,11 @@ fn centred(values: &[f64], tasks: usize) -> Vec<f64> {
         known.clone().sum::<f64>() / known.count() as f64
     };
     let means: Vec<f64> = (0..tasks).map(mean).collect();
-    values.iter().zip(means.iter().cycle()).map(|(value, mean)| if value.is_nan() { 0.0 } else { value - mean }).collect()
+    values
+        .iter()
+        .zip(means.iter().cycle())
+        .map(|(value, mean)| if value.is_nan() { 0.0 } else { value - mean })
+        .collect()
 }
 
 /// Profiles with their tasks in lanes: for each block of tasks, a row for each profile.
@@ -125,7 +130,8 @@ struct Profiles(Vec<Vec<Row<f64>>>);
 
 impl Profiles {
     fn new(values: &[f64], tasks: usize) -> Self {
-        let part = |row: &[f64], first: usize| Row::from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0));
+        let part =
+            |row: &[f64], first: usize| Row::from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0));
         let block = |first| values.chunks_exact(tasks).map(|row| part(row, first)).collect();
         Self((0..tasks).step_by(LANES).map(block).collect())
     }

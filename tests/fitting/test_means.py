@@ -200,3 +200,13 @@ fit_means(means, means, model="mutation-sampler", threads=1)
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=False)
     assert result.returncode == -signal.SIGINT
     assert b".fit(" in result.stderr
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_an_optimum_deep_in_an_upper_corner_is_found(thorough):
+    means = np.array([[0, 2, 1, 2, 2, 2, 2, 1, 2, 1, 1], [0, 2, 2, 1, 2, 1, 2, 0, 2, 1, 0]]) / 2
+    weights = np.array([[11, 8, 7, 15, 8, 14, 15, 23, 22, 20, 8], [18, 23, 17, 15, 18, 9, 14, 6, 15, 18, 11]])
+    fitted = fit_means(means, weights, graph="fork", thorough=thorough)
+    inside = np.array([[0.7115, 0.6510, 0.7610], [0.4986, 0.8340, 0.9309]])
+    ours, local = (reference.loss(point, means, weights, "noisy-or", "fork") for point in (fitted, inside))
+    assert (ours < local - 4e-4).all()

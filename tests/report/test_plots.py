@@ -103,8 +103,8 @@ def test_a_dot_has_its_row_both_intervals_and_peoples_band():
     frame = pl.concat([pl.DataFrame({"agent": ["none", "b"], "v": [None, 0.2]}), NESTED], how="diagonal")
     block = plots.dots("n", "", frame, values={"v": "V"}, reference=(0.3, 0.25, 0.35))
     (axes,) = block.draw().axes
-    reference, wide, narrow, marks = axes.lines
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["b", "a"]
+    *_, reference, wide, narrow, marks = axes.lines
+    assert [(text.get_text(), text.get_position()[1]) for text in axes.texts[-2:]] == [("b", 0), ("a", 1)]
     assert marks.get_xydata().tolist() == [[0.2, 0], [0.5, 1]]
     assert (wide.get_xydata()[3:5].tolist(), narrow.get_xdata()[3:5].tolist()) == (
         [[0.1, 1], [0.9, 1]],
@@ -124,15 +124,22 @@ def test_a_calibration_curve_has_both_bands_and_one_scale():
         (0.1, 0.9),
         (0.4, 0.6),
     ]
-    assert axes.get_xlim() == axes.get_ylim() == tuple(axes.lines[0].get_ydata())
+    assert (
+        axes.get_xlim()
+        == axes.get_ylim()
+        == tuple(next(line for line in axes.lines if line.is_dashed()).get_ydata())
+    )
 
 
 def test_conditions_follow_an_enums_order_and_leave_gaps_for_missing_levels():
     load = pl.Series(["high", "low", "high"], dtype=pl.Enum(["low", "high"]))
     frame = pl.DataFrame({"agent": ["a", "a", "b"], "load": load, "v": [0.9, 0.1, 0.5]})
     (axes,) = plots.conditions("n", "", frame, factor=("load", ""), values={"v": ""}).draw().axes
-    assert [label.get_text() for label in axes.get_xticklabels()] == ["low", "high"]
-    marks = [line.get_xydata().round(1).tolist() for line in axes.lines if line.get_marker() != "None"]
+    assert [(text.get_text(), text.get_position()[0]) for text in axes.texts[-2:]] == [
+        ("low", 0),
+        ("high", 1),
+    ]
+    marks = [line.get_xydata().round(1).tolist() for line in axes.lines if line.get_marker() in ("o", "s")]
     assert marks == [[[0, 0.1], [1, 0.9]], [[1, 0.5]]]
 
 

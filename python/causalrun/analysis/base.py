@@ -102,6 +102,8 @@ class Analysis:
         The measures whose variation over an agent's cells gives the table `robustness`.
     derived : function of (metrics, context)
         Gives `metrics` again, with the columns that follow from its final intervals.
+    thread_safe : bool
+        Whether `tables`, `units` and `profiles` may run at the same time, which is quicker.
 
     Examples
     --------
@@ -123,6 +125,7 @@ class Analysis:
     profiles: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
     spread: Sequence[str] = ()
     derived: Callable[[pl.DataFrame, Context[Any]], pl.DataFrame] | None = None
+    thread_safe: bool = False
 
     @classmethod
     def in_package(cls, package: str, **others: Any) -> Analysis:

@@ -10,20 +10,28 @@ import polars as pl
 from causalrun.analysis import accounting, calibration, inference, levels, sampled, turns
 from causalrun.analysis.base import Analysis, Context, Frames
 from causalrun.analysis.contrasts import report as effects
+from causalrun.core.threads import side_by_side
 from causalrun.report.blocks import Report, Table, merge
 
 _SCORED = (calibration.ANALYSIS, turns.ANALYSIS)
+_MOST_ROWS_AT_ONCE = 250_000
+"""Of more judgments, one step is taken after another, which bounds the memory."""
 
 
 def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> Frames:
     judgments = levels.paired(judgments, context)
-    compute = partial(levels.tables, [*analyses, *_SCORED])
-    frames = compute(judgments, context)
-    frames = sampled.widened(frames, sampled.by_level(compute, judgments, context), _measures(analyses))
-    inferred = defaultdict(list)
+    steps = [partial(_own_tables, analyses, judgments, context)]
     for analysis in analyses:
-        found = inference.tables(analysis, frames["metrics"], judgments, context)
-        frames["metrics"] = found.pop("metrics")
+        steps += [
+            partial(step, analysis, judgments, context)
+            for step in (inference.from_units, inference.from_profiles)
+        ]
+    at_once = judgments.height <= _MOST_ROWS_AT_ONCE and all(analysis.thread_safe for analysis in analyses)
+    frames, *others = side_by_side(steps) if at_once else [step() for step in steps]
+    inferred = defaultdict(list)
+    for analysis, of_units, of_profiles in zip(analyses, others[::2], others[1::2], strict=True):
+        found = of_units | of_profiles
+        frames["metrics"] = inference.into_metrics(analysis, frames["metrics"], found, context)
         for name, frame in found.items():
             inferred[name].append(frame)
     joined = {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in inferred.items()}
@@ -43,6 +51,12 @@ def report(
     asked, built_in = effects.build(frames, _measures(analyses), context)
     shared = levels.reports([*_SCORED, accounting.ANALYSIS], frames, judgments, context)
     return merge([asked, *(own or [plain]), built_in, *shared])
+
+
+def _own_tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> Frames:
+    compute = partial(levels.tables, [*analyses, *_SCORED])
+    frames = compute(judgments, context)
+    return sampled.widened(frames, sampled.by_level(compute, judgments, context), _measures(analyses))
 
 
 def _measures(analyses: Sequence[Analysis]) -> dict[str, Any]:

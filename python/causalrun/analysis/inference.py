@@ -20,30 +20,38 @@ _CONTRASTS = pl.Schema(
 )
 
 
-def tables(
-    analysis: Analysis, metrics: pl.DataFrame, judgments: pl.DataFrame, context: Context[Any]
-) -> Frames:
-    """`metrics` with further columns, and the frames that compare cells."""
-    frames = {"metrics": metrics}
-    if analysis.units and (analysis.measures or factors_in(judgments, context.codebook)):
-        cells = Cells(analysis, judgments, context)
-        parts = sampled.by_level(lambda *given: contrasts.sums(Cells(analysis, *given)), judgments, context)
-        found = {name: _finished(name, sums, parts, analysis) for name, sums in contrasts.sums(cells).items()}
-        frames = {"metrics": _with_new_intervals(metrics, found.pop("means"))}
-        if analysis.spread:
-            found["robustness"] = spread.robustness(cells)
-        frames |= {
-            name: unmarked(frame.drop("cell", strict=False))
-            for name, frame in found.items()
-            if frame.height or name == "robustness"
-        }
-    if analysis.profiles:
-        found = profiles.tests(analysis, judgments, context)
-        frames["metrics"] = _joined(frames["metrics"], found.pop("domains"))
-        frames |= {name: unmarked(frame) for name, frame in found.items()}
-    if analysis.derived:
-        frames["metrics"] = analysis.derived(frames["metrics"], context)
-    return frames
+def from_units(analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]) -> Frames:
+    """Each cell's `means`, and the frames that compare the cells' measures."""
+    if not (analysis.units and (analysis.measures or factors_in(judgments, context.codebook))):
+        return {}
+    cells = Cells(analysis, judgments, context)
+    parts = sampled.by_level(lambda *given: contrasts.sums(Cells(analysis, *given)), judgments, context)
+    found = {name: _finished(name, sums, parts, analysis) for name, sums in contrasts.sums(cells).items()}
+    frames = {"means": found.pop("means")}
+    if analysis.spread:
+        found["robustness"] = spread.robustness(cells)
+    return frames | {
+        name: unmarked(frame.drop("cell", strict=False))
+        for name, frame in found.items()
+        if frame.height or name == "robustness"
+    }
+
+
+def from_profiles(analysis: Analysis, judgments: pl.DataFrame, context: Context[Any]) -> Frames:
+    """Each cell's test of its `domains`, and the frames that compare whole profiles."""
+    found = profiles.tests(analysis, judgments, context) if analysis.profiles else {}
+    return {name: frame if name == "domains" else unmarked(frame) for name, frame in found.items()}
+
+
+def into_metrics(
+    analysis: Analysis, metrics: pl.DataFrame, found: Frames, context: Context[Any]
+) -> pl.DataFrame:
+    """Takes `means` and `domains` out of `found`, and gives `metrics` their columns."""
+    if "means" in found:
+        metrics = _with_new_intervals(metrics, found.pop("means"))
+    if "domains" in found:
+        metrics = _joined(metrics, found.pop("domains"))
+    return analysis.derived(metrics, context) if analysis.derived else metrics
 
 
 def adjusted(frames: Frames, apart: Sequence[str]) -> Frames:

@@ -6,6 +6,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,12 +19,14 @@ from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib.font_manager import findfont
 from matplotlib.text import Text
 
+from causalrun.core.forks import with_spare_cores
 from causalrun.report import latex
 from causalrun.report.blocks import Figure, Report, Table
 from causalrun.report.cells import format_table
 from causalrun.report.plots.style import FONT, STYLE
 
 _PIXELS_PER_INCH = 140
+_USUAL = frozenset([*map(chr, range(32, 127)), *"\n²³×·±−–—…→ρτσμΔ≥≤¬′"])
 
 
 class _Picture(NamedTuple):
@@ -42,7 +45,8 @@ def write_report(report: Report, folder: Path) -> None:
     blocks = report.blocks
     tables = {block.name: format_table(block) for block in blocks if isinstance(block, Table)}
     files = {f"tables/{name}.tex": latex.tabular(cells, name).encode() for name, cells in tables.items()}
-    pictures = _render([block for block in blocks if isinstance(block, Figure)])
+    figures = [block for block in blocks if isinstance(block, Figure)]
+    pictures = _render(figures) if figures else {}
     for name, picture in pictures.items():
         files |= {f"figures/{name}.pdf": picture.pdf, f"figures/{name}.svg": picture.svg}
     pages = jinja2.Environment(
@@ -71,10 +75,9 @@ def _render(blocks: list[Figure]) -> dict[str, _Picture]:
     ):
         # The SVG keeps such text as text, and the reader's own fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figures = {block.name: block.draw() for block in blocks}
-        if texts := [text for figure in figures.values() for text in figure.findobj(Text)]:
-            _share_font(texts, Path(scratch, "font.ttf"))
-        return {name: _picture(figure) for name, figure in figures.items()}
+        font = _small_font(Path(scratch, "font.ttf"))
+        pictures = with_spare_cores(partial(_picture, block.draw(), font) for block in blocks)
+        return {block.name: picture for block, picture in zip(blocks, pictures, strict=True)}
 
 
 @contextmanager
@@ -89,20 +92,23 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _share_font(texts: list[Text], file: Path) -> None:
-    """Cuts the font down once for all figures. From the whole font, each PDF takes 0.1 s longer."""
+def _small_font(file: Path) -> Path:
+    """The font with the usual characters alone. From the whole font, each PDF takes 0.1 s longer."""
     options = subset.Options(glyph_names=True, notdef_outline=True, hinting=False, layout_features=[])
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
     with subset.load_font(findfont(FONT), options, dontLoadGlyphNames=False) as font:
         cutter = subset.Subsetter(options)
-        cutter.populate(text="".join(text.get_text() for text in texts) + "lp 0123456789.,−+e")
+        cutter.populate(text="".join(_USUAL))
         cutter.subset(font)
         font.save(file)
-    for text in texts:
-        text.get_fontproperties().set_file(file)
+    return file
 
 
-def _picture(figure: matplotlib.figure.Figure) -> _Picture:
+def _picture(figure: matplotlib.figure.Figure, font: Path) -> _Picture:
+    texts = figure.findobj(Text)
+    if _USUAL.issuperset("".join(text.get_text() for text in texts)):
+        for text in texts:
+            text.get_fontproperties().set_file(font)
     pdf, svg = io.BytesIO(), io.BytesIO()
     # Without dates, the same data gives the same bytes.
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

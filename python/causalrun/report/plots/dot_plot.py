@@ -15,6 +15,7 @@ from causalrun.report.plots.panels import (
     draw_estimates,
     draw_reference,
     grid,
+    label_axis,
     number_axis,
     panel_width,
 )
@@ -73,10 +74,9 @@ def dots(
         )
         for index, (axes, panel) in enumerate(zip(all_axes, drawn, strict=True)):
             axes.set(xlim=panel.span, ylim=(len(rows) - 0.5, -0.5))
-            number_axis(axes.xaxis, size[0] / 24)
+            number_axis(axes, "x", size[0] / 24)
             if index % columns == 0:
-                axes.tick_params("y", labelsize=TYPE, labelcolor=INK, pad=6)
-                axes.set_yticks(range(len(rows)), names)
+                label_axis(axes, "y", dict(enumerate(names)), pad=6, size=TYPE, color=INK)
                 stripes = [
                     [(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(0, len(rows), 2)
                 ]

@@ -11,7 +11,15 @@ from causalrun.core.labels import printable
 from causalrun.report.blocks import Figure
 from causalrun.report.cells import number
 from causalrun.report.plots import layout
-from causalrun.report.plots.panels import columns_for, grid, in_points, number_axis, panel_width, place_axes
+from causalrun.report.plots.panels import (
+    columns_for,
+    grid,
+    in_points,
+    label_axis,
+    number_axis,
+    panel_width,
+    place_axes,
+)
 from causalrun.report.plots.style import INK, SMALL_TYPE, TYPE, WIDTH, Look
 from causalrun.report.plots.text import shorten_all, text_width
 
@@ -70,21 +78,24 @@ def heat(
                 matrix, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=0.8
             )
             axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0), frame_on=False)
-            axes.tick_params(bottom=False, length=0, labelcolor=INK)
             turn: Look = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-            axes.set_xticks(np.arange(len(columns)) + 0.5, names, **turn)
+            label_axis(axes, "x", _centred(names), ticked=False, color=INK, **turn)
             if index % across == 0:
-                axes.set_yticks(np.arange(len(rows)) + 0.5, row_names, size=TYPE)
+                label_axis(axes, "y", _centred(row_names), size=TYPE, color=INK)
             if cells.height <= _MOST_LABELS:
                 _write_values(axes, mesh, part, decimals, cell)
         bar = figure.colorbar(mesh, cax=place_axes(figure, left, 2, 80, 6), orientation="horizontal")
         bar.ax.set_frame_on(False)
         bar.ax.collections[-1].set_edgecolor("face")  # Or a viewer shows seams between the shades.
-        number_axis(bar.ax.xaxis, 2, lined=False)
+        number_axis(bar.ax, "x", 2, lined=False)
         figure.text(left + 88, 5, printable(value[1]), va="center", transform=in_points(figure))
         return figure
 
     return Figure(name, caption, draw)
+
+
+def _centred(names: list[str]) -> dict[float, str]:
+    return {place + 0.5: name for place, name in enumerate(names)}
 
 
 def _write_values(axes: Axes, mesh: QuadMesh, cells: pl.DataFrame, decimals: int, room: float) -> None:

@@ -14,6 +14,7 @@ from causalrun.report.plots.layout import Reference, Span
 from causalrun.report.plots.panels import (
     draw_estimates,
     draw_reference,
+    label_axis,
     multiples,
     multiples_shape,
     number_axis,
@@ -78,7 +79,7 @@ def lines(
             else:
                 axes.set_xlim(span if diagonal else layout.span(xs))
                 number_axis(
-                    axes.xaxis, width / 20, labelled=labelled, whole=kind.is_integer(), lined=bool(diagonal)
+                    axes, "x", width / 20, labelled=labelled, whole=kind.is_integer(), lined=bool(diagonal)
                 )
             if diagonal:
                 axes.plot(span, span, **REFERENCE)
@@ -191,8 +192,8 @@ def _level_names(levels: Sequence[Any], width: float) -> tuple[list[str], Look, 
 def _level_axis(axes: Axes, names: list[str], turn: Look, *, labelled: bool) -> None:
     shown = {place: name for place, name in enumerate(names) if name}
     axes.set_xlim(-0.5, len(names) - 0.5)
-    axes.tick_params("x", labelbottom=labelled, labelcolor=INK)
-    axes.set_xticks(list(shown), shown.values(), **turn)
+    if labelled:
+        label_axis(axes, "x", shown, color=INK, **turn)
 
 
 def _curve(axes: Axes, curve: pl.DataFrame, look: Look) -> None:

@@ -6,21 +6,23 @@ and with 100. Matplotlib's layout engines fit the panels to the figure instead, 
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D, Transform
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D, Transform, offset_copy
 
 from causalrun.core.labels import printable
 from causalrun.report.plots.layout import Reference, Span, reference_values
-from causalrun.report.plots.style import MUTED, REFERENCE, SMALL_TYPE, TYPE, WIDTH, Look
+from causalrun.report.plots.style import GRID_LINE, MUTED, REFERENCE, SMALL_TYPE, TICK, TYPE, WIDTH, Look
 from causalrun.report.plots.text import shorten, shorten_all, text_width, wrap
+
+Along: TypeAlias = Literal["x", "y"]
 
 LEFT = 36
 """Room for the numbers and the title of a vertical axis."""
@@ -43,14 +45,13 @@ def in_points(figure: Figure) -> Transform:
 
 
 def place_axes(figure: Figure, x: float, y: float, width: float, height: float) -> Axes:
-    """Axes without ticks, whose top left corner is at `x` and `y`."""
+    """Axes with neither axis drawn, whose top left corner is at `x` and `y`."""
     across, down = figure.get_size_inches() * 72
     axes = figure.add_axes(
         (x / across, 1 - (y + height) / down, width / across, height / down), autoscale_on=False
     )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks([])
-        axis.set_label_coords(0, 0)  # Or matplotlib measures every tick to place an empty label.
+        axis.set(visible=False, major_locator=NullLocator())
     return axes
 
 
@@ -139,7 +140,7 @@ def multiples(
     )
     for index, (axes, span) in enumerate(zip(panels, y_spans, strict=True)):
         axes.set_ylim(span)
-        number_axis(axes.yaxis, height / 16, labelled=not shared or index % columns == 0)
+        number_axis(axes, "y", height / 16, labelled=not shared or index % columns == 0)
     return figure, panels, [index + columns >= len(titles) for index in range(len(titles))]
 
 
@@ -150,17 +151,45 @@ def multiples_shape(count: int, *, shared: bool = True) -> tuple[int, float]:
 
 
 def number_axis(
-    axis: Axis, most: float, *, labelled: bool = True, whole: bool = False, lined: bool = True
+    axes: Axes, along: Along, most: float, *, labelled: bool = True, whole: bool = False, lined: bool = True
 ) -> None:
-    """Ticks at round numbers, in at most `most` steps, with grid lines if `lined`."""
-    low, high = axis.get_view_interval()
+    """Labels at round numbers, in at most `most` steps, with grid lines if `lined`."""
+    low, high = axes.get_xlim() if along == "x" else axes.get_ylim()
     locator = MaxNLocator(max(2, min(6, int(most))), steps=[1, 2, 2.5, 5, 10], integer=whole)
     values = [value for value in np.round(locator.tick_values(low, high), 10) if low <= value <= high]
-    axis.set_tick_params(gridOn=lined, label1On=labelled)
-    axis.set_ticks(values, [f"{value:z,g}".replace("-", "−") for value in values])
+    if lined:
+        _beside(axes, along, np.repeat(values, 3), np.tile([0, 1, math.nan], len(values)), GRID_LINE)
+    if labelled:
+        label_axis(axes, along, {value: f"{value:z,g}".replace("-", "−") for value in values})
 
 
-def draw_reference(axes: Axes, reference: Reference, along: Literal["x", "y"]) -> None:
+def label_axis(
+    axes: Axes, along: Along, names: Mapping[Any, str], *, ticked: bool = True, pad: float = 2.5, **look: Any
+) -> None:
+    """Writes each name at its place on the bottom or left edge. Only the bottom edge has tick marks.
+
+    Matplotlib's own ticks are five artists each, and would take a third of the time that a report takes.
+    """
+    if along == "x" and ticked:
+        _beside(axes, along, list(names), [0] * len(names), TICK)
+        pad += TICK["markersize"]
+    edge = axes.get_xaxis_transform() if along == "x" else axes.get_yaxis_transform()
+    order, aligned = (1, ("center", "top")) if along == "x" else (-1, ("right", "center_baseline"))
+    look = {"size": SMALL_TYPE, "color": MUTED, "ha": aligned[0], "va": aligned[1]} | look
+    moved = offset_copy(edge, axes.get_figure(root=True), *(0, -pad)[::order], units="points")
+    for place, name in names.items():
+        axes.add_artist(Text(*(place, 0)[::order], name, transform=moved, clip_on=False, **look))
+
+
+def _beside(axes: Axes, along: Along, places: Any, shares: Any, look: Look) -> None:
+    """A line through `places` on one axis, and `shares` of the panel on the other."""
+    if along == "x":
+        axes.add_artist(Line2D(places, shares, transform=axes.get_xaxis_transform(), **look))
+    else:
+        axes.add_artist(Line2D(shares, places, transform=axes.get_yaxis_transform(), **look))
+
+
+def draw_reference(axes: Axes, reference: Reference, along: Along) -> None:
     """A dashed line at a value of the axis `along`, in a band if it has an interval."""
     line, band = (axes.axvline, axes.axvspan) if along == "x" else (axes.axhline, axes.axhspan)
     if values := reference_values(reference):
@@ -169,9 +198,7 @@ def draw_reference(axes: Axes, reference: Reference, along: Literal["x", "y"]) -
         band(values[1], values[2], color=MUTED, alpha=0.16, linewidth=0)
 
 
-def draw_estimates(
-    axes: Axes, places: Any, points: pl.DataFrame, look: Look, along: Literal["x", "y"]
-) -> None:
+def draw_estimates(axes: Axes, places: Any, points: pl.DataFrame, look: Look, along: Along) -> None:
     """Marks with whiskers, whose values run along the axis `along`."""
     order = 1 if along == "y" else -1
     for ends, opacity in ((("low_new", "high_new"), 0.4), (("low", "high"), 1)):

@@ -17,6 +17,7 @@ from causalrun.report.plots.panels import (
     draw_estimates,
     grid,
     in_points,
+    label_axis,
     multiples,
     multiples_shape,
     number_axis,
@@ -135,8 +136,8 @@ def profiles(
         )
         for axes, band in zip(all_axes, bands, strict=True):
             axes.set(xlim=(-0.6, max(max(band.values()) for band in bands) + 0.6), ylim=_SPAN)
-            axes.set_xticks(list(band.values()), [labels[text] for text in band])
-            number_axis(axes.yaxis, height / 20)
+            label_axis(axes, "x", {place: labels[text] for text, place in band.items()})
+            number_axis(axes, "y", height / 20)
             to_points = axes.transData + in_points(figure).inverted()
             for text, place in band.items():
                 x, y = to_points.transform((place, _SPAN[0]))
@@ -200,7 +201,7 @@ def profile_panels(
         for axes, part, labelled in zip(all_axes, parts, lowest, strict=True):
             axes.set_xlim(-0.6, max(places.values()) + 0.6)
             if labelled:
-                axes.set_xticks(list(places.values())[::every], names[::every])
+                label_axis(axes, "x", dict(list(zip(places.values(), names, strict=True))[::every]))
             _draw_line(axes, baseline or {}, places, grey)
             for (level,), curve in part.group_by("series", maintain_order=True):
                 if columns > 3:

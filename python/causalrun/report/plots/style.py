@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+from matplotlib.markers import TICKDOWN
+
 Look: TypeAlias = dict[str, Any]
 """The properties of a matplotlib line."""
 
@@ -10,6 +12,9 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 INK, MUTED, GREY, FAINT, GRID, WASH = "#1c2128", "#59636e", "#9aa3ad", "#d3d8de", "#dde1e6", "#f4f6f8"
 DASHES = ((0, (3, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)))
 REFERENCE: Look = {"color": INK, "linestyle": DASHES[0], "linewidth": 0.7}
+GRID_LINE: Look = {"color": GRID, "linewidth": 0.4, "zorder": 0.4}
+TICK: Look = {"color": MUTED, "linestyle": "", "clip_on": False, "marker": TICKDOWN}
+TICK |= {"markersize": 2, "markeredgewidth": 0.5}
 BACKGROUND: Look = {"color": FAINT, "linewidth": 0.5, "zorder": 1.8}
 """For series past those that get a colour."""
 WIDTH = 490.0
@@ -26,19 +31,9 @@ STYLE: dict[str, Any] = {
     "axes.edgecolor": MUTED,
     "axes.facecolor": "none",
     "axes.linewidth": 0.5,
-    "axes.axisbelow": True,
     **{f"axes.spines.{side}": False for side in ("left", "top", "right")},
-    "axes.titley": 1,  # A title that finds its own height measures every tick.
+    "axes.titley": 1,  # A title that finds its own height measures the whole panel.
     "axes.titlepad": 4,
-    "grid.color": GRID,
-    "grid.linewidth": 0.4,
-    **{f"{axis}tick.color": MUTED for axis in "xy"},
-    **{f"{axis}tick.labelsize": SMALL_TYPE for axis in "xy"},
-    **{f"{axis}tick.major.pad": 2.5 for axis in "xy"},
-    "xtick.major.size": 2,
-    "xtick.major.width": 0.5,
-    "ytick.major.size": 0,
-    "ytick.left": False,
     "lines.linewidth": 1,
     "lines.markersize": 3.6,
     "lines.markeredgewidth": 0,

@@ -38,6 +38,7 @@ def rating_analysis(report: str, **others: Any) -> Analysis:
         derived=deferred(f"{__name__}.metrics:derived"),
         report=deferred(report),
         knows_factors=True,
+        thread_safe=True,
         **others,
     )
 

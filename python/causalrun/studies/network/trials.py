@@ -88,15 +88,16 @@ class Trials:
         return (table.drop_nulls(level) if level else table).with_row_index("cell")
 
     def chunks(
-        self, table: pl.DataFrame, *, by_row: bool = False
+        self, table: pl.DataFrame, *, by_row: bool = False, beside_people: bool = True
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Some cells with their counts, and the labelled answers of those that get a score."""
         for some, rows in chain.from_iterable(
             cells.chunks(table.filter(source=place), rows) for place, rows in enumerate(self._sources)
         ):
             trials = self._trials(rows)
-            references = self.people.references(trials, leave_out=not self.options.as_published)
-            trials = trials.with_columns(references).drop(self.keys)
+            leave_out = not self.options.as_published
+            references = self.people.references(trials, leave_out=leave_out) if beside_people else None
+            trials = trials.with_columns(reference=references).drop(self.keys)
             answers = trials.drop_nulls("value")
             some = (
                 some.join(_counts(trials), "cell", maintain_order="left")

@@ -39,7 +39,7 @@ def profiles(judgments: pl.DataFrame, context: Context[RatingOptions]) -> pl.Dat
     """The answers of the cells that get a score. Repeats within a unit count once, by their mean."""
     trials = Trials(judgments, context)
     parts = [pl.DataFrame(schema=_TEXTS | {"task": pl.String, "value": pl.Float64})]
-    for cells, answers in trials.chunks(trials.cells()):
+    for cells, answers in trials.chunks(trials.cells(), beside_people=False):
         # An answer that belongs to no named unit is a unit by itself.
         alone = pl.format("{}, answer {}", "cell", pl.int_range(pl.len()))
         rows = answers.filter(~pl.col("summary")).with_columns(

@@ -52,7 +52,7 @@ def clusters(view: View, ranked: pl.DataFrame) -> Figure | None:
         )
         for axes, agent, labelled in zip(panels, ranked.iter_rows(named=True), lowest, strict=True):
             axes.set_xlim(bacs_span)
-            number_axis(axes.xaxis, width / 24, labelled=labelled)
+            number_axis(axes, "x", width / 24, labelled=labelled)
             spread = f"spread {number(agent['spread'])}"
             axes.text(0.99, 0.06, spread, ha="right", size=SMALL_TYPE, color=MUTED, transform=axes.transAxes)
             own = cells.filter(agent=agent["agent"]).select(

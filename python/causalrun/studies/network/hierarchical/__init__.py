@@ -58,4 +58,5 @@ ANALYSIS = Analysis(
     tables=deferred(f"{__name__}.tables:analyze"),
     report=deferred(f"{__name__}.report:build"),
     knows_factors=True,
+    thread_safe=True,
 )
