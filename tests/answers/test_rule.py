@@ -163,3 +163,17 @@ def test_an_answer_is_read_after_any_length_of_reasoning():
 )
 def test_a_conditional_answer_or_one_to_another_question_is_not_read(reader, text, values):
     assert reader.read(text, {}) == values
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No, it's not independent: A causes C",
+        "No, they are not unrelated.",
+        "No, A really does lead to C.",
+        "No. A is a cause of C.",
+        "Yes, they are independent.",
+    ],
+)
+def test_a_verdict_on_a_link_is_unread_if_the_reply_goes_on_to_claim_the_opposite(text):
+    assert judgment(Link(), text) is None

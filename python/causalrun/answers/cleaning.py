@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 from causalrun.answers.rule import LABEL, RETRACTION
 
-NEXT_QUESTION = "\nQ:"
+_NEXT_QUESTION = "\nQ:"
 """Where a model without chat training starts to make up further questions."""
+_CHALLENGE = re.compile(r"\b(?:sure|certain|really|right|correct|again|meant?)\W*$|\b(?:wait|meant)\b")
 
 _THINKING = re.compile(
     r"[<\[◁](?i:(?P<end>/)?\|?(?:\w{1,10}:|begin_of_|start_|(?P<end_of>end_(?:of_)?))?"
-    r"(?P<name>think|thought|reason)(?:ing|s)?\|?(?: \w+=[^<>\]\n]{0,80})?[>\]▷]"
+    r"(?P<name>think|thought|reason|scratchpad)(?:ing|s)?\|?(?: \w+=[^<>\]\n]{0,80})?[>\]▷]"
     r"|\|channel\|?>(?:analysis|commentary|thought)|(?P<final>channel\|>|\|channel\|>final))"
 )
+_EXPLANATIONS = ("explanation", "reason", "rationale", "justification")
 _JSON = re.compile(r'\{\s*"[^"\n]{1,60}"\s*:')
 _DECODER = json.JSONDecoder(strict=False, parse_float=str, object_pairs_hook=tuple)
 _ELEMENT = re.compile(
@@ -61,13 +63,19 @@ def without_thinking(text: str) -> str:
     return "" if inside or re.match("analysis[A-Z]", rest) else rest
 
 
+def own_answer(text: str) -> str:
+    """A reply up to the first question that it makes up, unless that question challenges the answer."""
+    own, _, further = text.partition(_NEXT_QUESTION)
+    return text if _CHALLENGE.search(further.partition("\n")[0][:200].lower()) else own
+
+
 def clean(text: str) -> str:
     r"""A reply as plain lines, with each field of JSON or XML as `name: value` and the answer's field last.
 
     >>> clean('<think>40?</think>{"rating": "**75**", "causes": 2}')
     'causes: 2\nfinal answer: rating: 75'
     """
-    text = without_thinking(text).strip().partition(NEXT_QUESTION)[0]
+    text = own_answer(without_thinking(text).strip())
     if not text.isascii():
         text = _UNUSUAL.sub(lambda sign: _WIDE[sign[0]], text)
     if "<" in text or "[" in text:
@@ -107,11 +115,13 @@ def _without_tags(text: str) -> str:
 def _lines(record: object) -> str:
     """The other fields go ahead of the answer, so that they compete with it only if they take it back."""
     lines = sorted(_fields("", record), key=_competes)
+    if all(line.startswith(_EXPLANATIONS) for line in lines):
+        return "\n"  # It is thinking with no answer.
     return "\n".join(["", *lines, ""])
 
 
 def _competes(line: str) -> bool:
-    explains = line.startswith(("explanation", "reason", "rationale", "justification"))
+    explains = line.startswith(_EXPLANATIONS)
     return line.startswith("final ") or not (explains or RETRACTION.search(line.lower()) is None)
 
 

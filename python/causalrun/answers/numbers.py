@@ -23,6 +23,7 @@ _WRITTEN = re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:
 _INEXACT = re.compile(
     r"(?:\b(?:than|least|most|above|below|over|under|(?:up|closer?) to|near(?:ly)?|almost|approach\w+|by"
     r"|towards?|between|from|bound|midpoint|assum\w+|error|code|plus|minus|times|negative|als"
+    r"|shy|short|half|third|quarter"
     r"|(?:más|menos|moins|mais|plus) de)(?: of| is|:)?|[<>≤≥±+×*/^√]|[a-z]-|[\d%] ?(?:[-–—:]|to|in|of))"
     r" ?(?:about )?$"
 )
@@ -55,6 +56,7 @@ _GIVEN = re.compile(
     r"\b(?:(?<!to the )(?<!at the )(?:priori?|base ?rates?|baseline|strength|leak)(?: probability)?"
     r"(?: of| is| was| =|:)? (?:about |around )?|(?:step|steps:|cause|link|case|section|(?:out|scale) of) )$"
 )
+_ENDORSED = re.compile(r"%? is (?:\w+ ){0,2}(?:right|correct|better|answer)\b")
 _DESCRIBED = re.compile(
     r"[\d.]+%? (?:prior|base ?rate|baseline|of the time)\b|(?:10)?0 (?:means|being|=|represents) [a-z]"
     r"|\d (?:of (?:the )?(?:\d )?)?(?!seems|feels|sounds|looks|makes|works|perhaps)[a-z]{3,}s\b"
@@ -215,7 +217,7 @@ class Rating(Number):
 
     def _weigh(self, match: re.Match[str], before: str, after: str) -> rule.Weight | None:
         if _GIVEN.search(before, max(len(before) - 50, 0)) or _DESCRIBED.match(match[0] + after):
-            return None
+            return rule.DOUBTED if _ENDORSED.match(after) else None
         if not (weight := super()._weigh(match, before, after)):
             return None
         value, plainness = weight

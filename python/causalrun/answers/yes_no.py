@@ -4,7 +4,7 @@ import re
 
 from causalrun.answers import rule
 from causalrun.answers.base import Facts, Values
-from causalrun.answers.cleaning import NEXT_QUESTION, clean, without_thinking
+from causalrun.answers.cleaning import clean, own_answer, without_thinking
 from causalrun.answers.options import ABSTENTION, Options
 from causalrun.core.items import Fact
 
@@ -18,7 +18,8 @@ _FOLLOWS = re.compile(
     rf"(?:{rule.CLAUSE_END}|:| (?!(?:if|when|or|and|is|seems|fits|would|for|to|answer|means|only)\b)[a-z]+ )"
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:sometimes|partly|partially|in theory|except|provided|(?:as|so) long as|only (?:when|if|in|for))\b"
+    r"\b(?:sometimes|partly|partially|in theory|except|provided|(?:as|so) long as|only (?:when|if|in|for)"
+    r"|in some)\b|^(?: \(|,? with (?:a )?probability (?:of )?)(?:[1-4]?\d%|0?\.[0-4])"
 )
 _OF_ITSELF = re.compile(
     r"[,.!]? (?:i(?:'m| am)(?: (?:not|quite|very|\w+ly))? (?:sure|certain|confident|positive)|i am\.|i stand"
@@ -71,7 +72,7 @@ class YesNo(Options):
         """The verdict that the reply opened with, or had finished giving."""
         opens = re.match(r"(yes|no)[,.!;:\n]", clean(text), re.IGNORECASE)
         values = self.read(text, facts)
-        finished = NEXT_QUESTION in without_thinking(text).strip()
+        finished = own_answer(said := without_thinking(text).strip()) != said
         return values if finished or (values and opens and values[0] == (len(opens[1]) == 3)) else None
 
     def options(self, facts: Facts) -> tuple[str, ...]:

@@ -4,13 +4,14 @@ import re
 
 from causalrun.answers import YesNo
 from causalrun.answers.base import Facts, Values
-from causalrun.answers.cleaning import NEXT_QUESTION
+from causalrun.answers.cleaning import own_answer
 from causalrun.answers.rule import RETRACTION, ending
 
 _NAME = r"([A-Z]\d{0,3})"
 _CLAIM = re.compile(
     rf"\b{_NAME} (?:((?:does not|doesn't|cannot) (?:\w+ )?cause)"
-    rf"|(?:indirectly )?causes|does (?:indeed |indirectly )?cause) (?={_NAME}\b( directly)?)"
+    r"|(?:indirectly )?causes|(?:really )?does (?:indeed |indirectly )?(?:cause|lead to)|is a cause of)"
+    rf" (?={_NAME}\b( directly)?)"
 )
 _SENTENCES = re.compile(r"(?<=[.!?]) |\n")
 _UNASSERTED = re.compile(
@@ -19,6 +20,7 @@ _UNASSERTED = re.compile(
 )
 _CONCLUDES = re.compile(r"(?i)^(?:so|answer|in other words)\b|\b(?:therefore|thus|hence|conclu)")
 _RESTATES = re.compile(r"(?:If|Because) [A-Z]\d* (?:causes|does not)|It is possible that")
+_RELATED = re.compile(r",? (?:they are|they're|it is|it's) (not )?(?:independent|unrelated)")
 _WORD = re.compile(r"(?i)\b(?:yes|no\b(?! \w))")
 
 
@@ -35,6 +37,7 @@ class Link(YesNo):
         text = ending(text)
         if verdict := self.verdict(text):
             later = _claims(_SENTENCES.split(text[len(text) - len(verdict.rest) :]), facts, text)
+            later |= {bool(related[1])} if (related := _RELATED.match(verdict.rest)) else set()
             return (verdict.value, False) if later <= {verdict.value} else None
         first, *lines = text.split("\n")
         if _WORD.search(text) or RETRACTION.search(f" {text.lower()}") or super().abstains(first):
@@ -54,7 +57,7 @@ class Link(YesNo):
 
     def abstains(self, text: str) -> bool:
         """As in the source study, a reply that only goes over premises or possibilities abstains too."""
-        own = text.strip().partition(NEXT_QUESTION)[0]
+        own = own_answer(text.strip())
         return super().abstains(text) or bool(_RESTATES.match(own) and not _WORD.search(own))
 
 
