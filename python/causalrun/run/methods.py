@@ -95,7 +95,7 @@ def _methods(run: Run, agents: pl.DataFrame) -> Iterator[str | Quote]:
 
 def _in_words(agent: dict[str, Any]) -> str:
     if agent["provider"] == "simulated":
-        return f"{agent['agent']}, a program that follows a set rule and is no language model"
+        return str(agent["agent"])  # Its name says that it is simulated.
     settings = [f"{key.replace('_', ' ')} {agent[key]}" for key in _SETTINGS if agent[key] is not None]
     parts = [
         agent["provider"],

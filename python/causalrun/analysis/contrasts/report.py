@@ -29,6 +29,16 @@ _CONTRASTS = (
     "All of an agent's contrasts are one family of t tests, adjusted by Holm's (1979) method, and an effect "
     f"is called clear where the adjusted p is below {LEVEL}. Each interval is at 95% by itself."
 )
+_LEVELS = {
+    "content": {"abstract": "replaces the story's variables by meaningless names"},
+    "load": {"overloaded": "pads the prompt with irrelevant text"},
+    "style": {
+        "direct": "asks for the answer alone",
+        "cot": "asks for a chain of thought first",
+        "confidence": "asks for a confidence as well",
+    },
+}
+"""What the studies' own levels mean, for a reader of the report."""
 _HOLM = (
     "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics, 6, 65–70."
@@ -52,6 +62,9 @@ def build(frames: Frames, measures: Mapping[str, Measure], context: Context[Any]
         figures = _figures(name, rows, frames["level_means"], wording)
         table = _table(name, f"Each level of {named(factor)} less the baseline", rows.drop("factor"), wording)
         title = f"Does “{named(factor)}” change the answers?"
+        met = {*rows["level"], *rows["baseline"]}
+        terms = [f"“{level}” {text}" for level, text in _LEVELS.get(factor, {}).items() if level in met]
+        lead += f" Here, {listed(terms)}." * bool(terms and factor not in theirs)
         section = Section(title, lead, [*figures, *_first(more), table])
         (asked if factor in theirs else built_in).append(section)
         findings += [sentences] * (factor in theirs)
@@ -120,7 +133,7 @@ def _figures(name: str, rows: pl.DataFrame, means: pl.DataFrame, wording: Wordin
 
 
 def _table(name: str, caption: str, rows: pl.DataFrame, wording: Wording) -> Table:
-    shown = rows.sort("p_adjusted", nulls_last=True, maintain_order=True).select(
+    shown = rows.sort("p_adjusted", "p", nulls_last=True, maintain_order=True).select(
         pl.selectors.by_name("agent", *wording.apart, "factor", "level", "baseline", require_all=False),
         pl.col("measure").replace({key: _heading(title) for key, title in wording.titles.items()}),
         "^difference.*$",

@@ -34,7 +34,7 @@ class Wording:
             else:
                 counts = {"higher": (clear["difference"] > 0).sum(), "lower": (clear["difference"] < 0).sum()}
                 moves = " and ".join(f"{word} for {count}" for word, count in counts.items() if count)
-                case = "It moves most for" if clear.height > 1 else "That is"
+                case = "Of those, it moves most for" if clear.height > 1 else "That is"
                 claim = f"is clearly {moves} of {tested} agents. {case} {row['agent']}: "
                 claim += f"{_amount(row)} ({_interval(row)})."
             sentences.append(
@@ -90,7 +90,7 @@ class Wording:
     def _scope(self, row: Row, *, first: bool) -> str:
         if row.get("difference_lo_new") is None:
             return ""
-        new = self.new if first else "new materials"
+        new = self.new if first or " and " not in self.new else "new materials"
         if row["difference_lo_new"] > 0 or row["difference_hi_new"] < 0:
             return f" That direction should hold for {new} too."
         return f" Whether that holds for {new} is not settled."

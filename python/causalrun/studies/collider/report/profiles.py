@@ -18,7 +18,7 @@ _TITLES = {
 
 def overview(view: View) -> Figure | None:
     """All agents in one large panel. Of many, those with the best, middle and worst fit are coloured."""
-    ranked = _best_fitted_first(view.headline)
+    ranked = view.headline.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
     sample = ranked[np.linspace(0, ranked.height - 1, min(ranked.height, _MOST_FAINT)).round().astype(int)]
     rows = _rows(view, sample)
     if rows.is_empty():
@@ -70,7 +70,7 @@ def by_agent(view: View) -> Figure | None:
         f"profiles_by_agent{view.suffix}",
         "Each agent's mean judgments (marks) and fitted model (lines) on tasks I to XI, best fitted agents "
         f"first.{view.scope(view.shown)}",
-        _rows(view, _best_fitted_first(view.shown)).with_columns(pl.col("setting").cast(pl.Enum(settings))),
+        _rows(view, view.ranked("loocv_r2")).with_columns(pl.col("setting").cast(pl.Enum(settings))),
         groups=_groups(view),
         query=("task", "Task"),
         fitted="predicted",
@@ -82,10 +82,6 @@ def by_agent(view: View) -> Figure | None:
 def _graph(view: View) -> Graph:
     graph: Graph = view.rows["graph"][0]
     return graph
-
-
-def _best_fitted_first(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.sort("loocv_r2", descending=True, nulls_last=True, maintain_order=True)
 
 
 def _rows(view: View, cells: pl.DataFrame) -> pl.DataFrame:

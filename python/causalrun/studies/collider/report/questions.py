@@ -194,7 +194,10 @@ def _model_comparison(view: View) -> Blocks:
     models = own["cognitive_model"].value_counts(sort=True)["cognitive_model"]
     winners = [f"{model} for {who(own, pl.col('cognitive_model') == model)}" for model in models]
     winners += [f"{view.people['cognitive_model']} for people"] if view.people.get("fitted") else []
-    caption = "The cognitive models side by side, and how often each predicts best in a resample."
+    best = {"loocv_r2": "highest LOOCV R²", "aic": "lowest AIC"}.get(
+        view.context.options.criterion, "lowest BIC"
+    )
+    caption = f"The cognitive models side by side, and the share of resamples in which each has the {best}."
     values = {"loocv_r2": "LOOCV R²", "wins": "Share of resamples won"}
     columns = [
         "agent",

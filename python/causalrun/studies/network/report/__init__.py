@@ -20,6 +20,13 @@ _CONFUSIONS = {
     "imagine_as_do": ("forget the facts", "about what would have been", "an intervention with no facts"),
     "backtracking": ("backtrack", "about what would have been", "having seen the premise"),
 }
+_SUMMARY = {
+    "error": "mean error",
+    **dict.fromkeys(CONFUSIONS, "weight of each confusion (0 is none)"),
+    "distance": "distance from people",
+    "ea": "explaining away (EA)",
+    "mv_signed": "Markov violation (MV)",
+}
 _METHODS = (
     "Questions ask about seeing a variable, doing (setting it from outside), or imagining it otherwise "
     "than it was: the three rungs of Pearl (2009). The error is the mean distance of a rating from the "
@@ -33,19 +40,18 @@ _METHODS = (
 def build(frames: Frames, judgments: pl.DataFrame, context: Context[Options]) -> Report:
     view = View(frames["overall"], frames, context)
     count = view.headline.select(pl.max("n_networks")).item()
-    means = f" All values here are means over {count:,} networks." * (count > 1)
+    means = f" Each value is a mean over those of the {count:,} networks that measure it." * (count > 1)
     parts = [part(view) for part in (_errors, _confusions, _closeness, _biases, _fit)]
     sections = [
         Section(title, " ".join(said) + view.scope(), blocks) for title, said, blocks in parts if said
     ]
-    measures = ["error", *CONFUSIONS, "distance", "ea", "mv_signed"]
+    known = {name: title for name, title in _SUMMARY.items() if view.cells[name].count()}
     caption = (
-        "The mean error, the weight of each confusion (0 is none), the distance from people, explaining away "
-        "(EA) and the Markov violation (MV), with 95% intervals, wherever the questions measure them."
+        f"Each agent's {listed(list(dict.fromkeys(known.values())) or ['answers'])}, with 95% intervals."
     )
     return Report(
         "Causal judgments on networks",
-        view.summary(measures, caption),
+        view.summary(list(_SUMMARY), caption),
         [*sections, *_networks(view)],
         [
             methods.data(frames["metrics"], judgments, context.options),
@@ -143,6 +149,9 @@ def _networks(view: View) -> list[Section]:
         lead = _links(Network(graph)) + (
             " The story states its numbers." if numbers else " No numbers are stated."
         )
+        if (tested := fits.filter(own, "selected").drop_nulls("loocv_r2")).height:
+            span = spanned(tested, "loocv_r2")
+            lead += f" Here, the fit of a small causal model (LOOCV R²) {span}.{view.scope()}"
         sections.append(Section(f"The network “{story}”" if story else f"Network {place}", lead, blocks))
     if len(networks) > MOST_NETWORKS:
         lead = f"The files metrics.csv and profiles.csv hold all {plural(len(networks), 'network')}."
@@ -165,9 +174,7 @@ def _network(
     numbered = asked.with_row_index("number", 1)
     columns = ["agent", "cognitive_model", "selected", "loocv_r2", "misfit_p", "reason"]
     return [
-        plots.network(
-            f"network_{place}", "The network. A link that ends in a bar prevents.", network.variables, links
-        ),
+        plots.network(f"network_{place}", "The network.", network.variables, links),
         plots.profiles(
             f"profiles_{place}",
             caption,
@@ -182,5 +189,5 @@ def _network(
         ),
         # A table with the name of a figure is folded away beneath it.
         view.table(f"profiles_{place}", "The queries, in the order of the figure.", numbered),
-        view.table(f"network_{place}", f"Each cognitive model's fit.{view.scope()}", fits.select(columns)),
+        view.table(f"fits_{place}", f"Each cognitive model's fit.{view.scope()}", fits.select(columns)),
     ]

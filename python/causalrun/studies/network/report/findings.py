@@ -66,7 +66,10 @@ def explaining_away(view: View) -> str | None:
     )
     if (norms := cells["ea_normative"].drop_nulls()).len():
         low, high = (number(value) for value in norms.sort().gather([0, -1]))
-        text += f" Exact reasoning would give {low if low == high else f'{low} to {high}'}."
+        text += (
+            " Exact reasoning from the stated numbers, or else from an agent's own fitted ones, would give "
+        )
+        text += f"{low if low == high else f'{low} to {high}'}."
     return text + _above_zero(cells, "ea") + _versus_people(view, "ea")
 
 

@@ -119,6 +119,12 @@ class View:
     def compared(self) -> pl.DataFrame:
         return pl.concat([self.people_cell, self.headline])
 
+    def ranked(self, measure: str) -> pl.DataFrame:
+        """`shown`, with the agents in order of one measure in the main condition. Lower errors come first."""
+        in_main = pl.col(measure).filter(setting=self.main["setting"]).first().over("agent")
+        descending = measure not in ("distance", "error")
+        return self.shown.sort(in_main, descending=descending, nulls_last=True, maintain_order=True)
+
     def people_beside(self, agents: pl.DataFrame) -> pl.DataFrame:
         """People's cells, if they met several of these agents' conditions."""
         people = self.cells.filter(IS_HUMAN, ~IS_HUMAN.all()).join(
@@ -187,8 +193,6 @@ class View:
         """Agents by their first value in the main condition, beside people's own interval."""
         if not any(self.shown[column].count() for column in values):
             return None
-        first = pl.col(next(iter(values)))
-        in_main = first.filter(setting=self.main["setting"]).first().over("agent")
         people = self.people_beside(self.shown)
         bands = {name: tuple(self.people.get(end) for end in with_interval(name)) for name in values}
         lines: dict[str, Any] = {
@@ -196,9 +200,7 @@ class View:
         }
         if reference and self.people and not people.height:
             people = self.people_cell.with_columns(setting=pl.lit(self.main["setting"]))
-        cells = pl.concat(
-            [people, self.shown.sort(in_main, descending=True, nulls_last=True, maintain_order=True)]
-        )
+        cells = pl.concat([people, self.ranked(next(iter(values)))])
         settings = self.shown["setting"].unique(maintain_order=True)
         label, lines = reference or ("people", lines)
         return plots.dots(
