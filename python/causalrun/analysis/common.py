@@ -10,12 +10,11 @@ import polars as pl
 from causalrun.analysis import accounting, calibration, inference, levels, sampled, turns
 from causalrun.analysis.base import Analysis, Context, Frames
 from causalrun.analysis.contrasts import report as effects
+from causalrun.core.judgments import MANY_ROWS
 from causalrun.core.threads import side_by_side
 from causalrun.report.blocks import Report, Table, merge
 
 _SCORED = (calibration.ANALYSIS, turns.ANALYSIS)
-_MOST_ROWS_AT_ONCE = 250_000
-"""Of more judgments, one step is taken after another, which bounds the memory."""
 
 
 def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Context[Any]) -> Frames:
@@ -26,7 +25,7 @@ def tables(analyses: Sequence[Analysis], judgments: pl.DataFrame, context: Conte
             partial(step, analysis, judgments, context)
             for step in (inference.from_units, inference.from_profiles)
         ]
-    at_once = judgments.height <= _MOST_ROWS_AT_ONCE and all(analysis.thread_safe for analysis in analyses)
+    at_once = judgments.height <= MANY_ROWS and all(analysis.thread_safe for analysis in analyses)
     frames, *others = side_by_side(steps) if at_once else [step() for step in steps]
     inferred = defaultdict(list)
     for analysis, of_units, of_profiles in zip(analyses, others[::2], others[1::2], strict=True):

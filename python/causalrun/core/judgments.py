@@ -7,6 +7,8 @@ from causalrun.core.labels import shown_name
 
 STATUSES = ("answered", "unparsed", "truncated", "refused", "failed", "pending")
 EXCERPT_LENGTH = 300
+MANY_ROWS = 200_000
+"""Past this many judgments, memory counts for more than time."""
 
 COLUMNS = pl.Schema(
     {
@@ -51,18 +53,33 @@ def conform(judgments: pl.DataFrame) -> pl.DataFrame:
 
 
 def collected(judgments: pl.LazyFrame) -> pl.DataFrame:
-    """In half the memory: a column at a time, and a column with one value throughout is stored once."""
-    frame = judgments.select(pl.first()).collect().rechunk()
-    for name in judgments.collect_schema().names()[1:]:
+    """Many rows take half the memory: each long text and each constant column is stored once.
+
+    An eager `group_by` spells out every constant column, so select what is needed first.
+    """
+    if (height := judgments.select(pl.len()).collect().item()) <= MANY_ROWS:
+        return judgments.collect().rechunk()
+    frame = pl.DataFrame(height=height)
+    for name in judgments.collect_schema():
         column = judgments.select(cs.by_name(name)).collect().to_series()
-        same = len(column) and column.eq_missing(column.head(1)).all()
-        frame = frame.with_columns(pl.lit(column[0], column.dtype).alias(name) if same else column.rechunk())
+        same = column.eq_missing(column.head(1)).all()
+        frame = frame.with_columns((pl.lit(column[0], column.dtype) if same else _packed(column)).alias(name))
     return frame
+
+
+def _packed(column: pl.Series) -> pl.Series:
+    """In one piece. Equal texts that are too long to lie in the column itself share their bytes."""
+    if column.dtype == pl.String and (column.str.len_bytes() > 12).any():
+        texts = column.alias("").unique() + ""  # The copy lets go of the bytes of all the others.
+        column = column.alias("").replace_strict(texts, texts) if 4 * len(texts) < len(column) else column
+    return column.rechunk()
 
 
 def simulated_names(judgments: pl.DataFrame) -> pl.Series:
     """The names of the simulated agents and of their families."""
-    named = judgments.select("agent", "family", "simulated").unique().filter("simulated")
+    named = (
+        judgments.lazy().filter("simulated").select("agent", "family").unique().collect(engine="streaming")
+    )
     return named["agent"].append(named["family"]).unique()
 
 
@@ -76,4 +93,10 @@ def label_simulated(frame: pl.DataFrame, simulated: pl.Series) -> pl.DataFrame:
     """Writes the label into the names, in every column that names an agent or a family, for display."""
     labels = {name: shown_name(name, simulated=True) for name in simulated}
     naming = cs.string() & cs.matches("(^|_)(agent|family)($|_)")
-    return frame.with_columns(naming.replace(labels)) if labels else frame
+    for name in cs.expand_selector(frame, naming) if labels else ():
+        # Looking up every name, labelled or not, takes half the memory that `replace` does.
+        shown = {own: labels.get(own, own) for own in frame[name].unique()}
+        frame = frame.with_columns(
+            frame[name].alias("").replace_strict(shown, return_dtype=pl.String).alias(name)
+        )
+    return frame

@@ -160,12 +160,13 @@ class Batch:
             ):
                 judgments.sink_parquet(staging / JUDGMENTS, row_group_size=CHUNK_ROWS)
         results = Results(folder)
-        shares = useless(tally(pl.scan_parquet(folder / JUDGMENTS, glob=False)), finished)
+        shares = useless(tally(stored := pl.scan_parquet(folder / JUDGMENTS, glob=False)), finished)
         if (analysis or run.options.humans) and not interrupted:
+            from causalrun.core.judgments import collected
             from causalrun.run.analysis import write_results
             from causalrun.run.sources import keep_people, source_of
 
-            keep_people(source := source_of(run, results.judgments), folder)
+            keep_people(source := source_of(run, collected(stored)), folder)
             if analysis:
                 with replacing_outputs(folder, stamp, keep=[JUDGMENTS], note=note) as staging:
                     results = write_results(source, staging, self.observer, [run])

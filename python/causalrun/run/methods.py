@@ -49,7 +49,8 @@ def describe_runs(runs: Sequence[Run], judgments: pl.DataFrame, names: dict[str,
 
 def _agents(run: Run, judgments: pl.DataFrame, names: dict[str, str] | None) -> pl.DataFrame:
     who = pl.coalesce("^configured_agent$", "agent")
-    served = dict(judgments.group_by(who).agg(pl.col("served_model").drop_nulls().unique().sort()).rows())
+    pairs = judgments.lazy().select(who.alias("who"), "served_model").unique().collect(engine="streaming")
+    served = dict(pairs.group_by("who").agg(pl.col("served_model").drop_nulls().sort()).rows())
     rows = [
         {
             "agent": shown_name(

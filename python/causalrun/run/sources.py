@@ -14,7 +14,7 @@ from causalrun.core.codebook import Codebook
 from causalrun.core.errors import InputError
 from causalrun.core.files import replacing
 from causalrun.core.items import Fact
-from causalrun.core.judgments import conform
+from causalrun.core.judgments import collected, conform
 from causalrun.core.settings import check
 from causalrun.run import inputs
 from causalrun.run.run import Run
@@ -267,4 +267,4 @@ def _described(
         if name not in own and (name in beside.added or name not in beside.factors)
     ]
     codebook = beside.model_copy(update={"factors": factors, "sampled": sampled, "added": added})
-    return Source(name, study, Context(options, codebook=codebook), conform(judgments))
+    return Source(name, study, Context(options, codebook=codebook), collected(conform(judgments).lazy()))

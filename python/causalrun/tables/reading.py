@@ -41,8 +41,12 @@ def _joined(
     source: Any, wanted: Sequence[str], name: Callable[[str, Sequence[str]], dict[int, str]]
 ) -> Table:
     tables = list(_tables(source, wanted, name, MAX_ROWS))
-    frame, rows = pl.concat(table.frame for table in tables), pl.concat(table.rows for table in tables)
-    return replace(tables[0], frame=frame.rechunk(), rows=rows)
+    # A column at a time, so that the table is never held twice.
+    columns = [
+        pl.concat(table.frame.drop_in_place(name) for table in tables).rechunk()
+        for name in tables[0].frame.columns
+    ]
+    return replace(tables[0], frame=pl.DataFrame(columns), rows=pl.concat(table.rows for table in tables))
 
 
 def text_batches(path: Path, wanted: Sequence[str] = ()) -> Iterator[Table]:

@@ -13,7 +13,10 @@ def matched(members: pl.DataFrame, cells: Cells) -> tuple[pl.DataFrame, pl.DataF
     """The members of the blocks, with their `answers`, and the values that their `id`s now refer to."""
     members = members.join(cells.sizes.select("id", "answers"), "id", maintain_order="left")
     replies, read = cells.replies, pl.col("read")
-    unread = replies.filter(~read).join(replies.filter(read), ["id", "prompt"], "anti")
+    unread = replies.filter(~read)
+    unread = unread.join(
+        replies.filter(read, pl.col("id").is_in(unread["id"].unique().implode())), ["id", "prompt"], "anti"
+    )
     values, parts = [cells.values], []
     answers, gone = pl.col("answers"), pl.col("gone")
     # Within one contrast a cell is in one block, so all its blocks can be measured again at once.

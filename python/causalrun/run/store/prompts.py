@@ -18,7 +18,8 @@ from causalrun.core.items import Fact, Item
 FOLDER = "prompts"
 
 _KEY = slice(len('{"key":"'), len('{"key":"') + 16)
-_BUFFER = 1 << 20
+_BUFFER = 1 << 16
+"""Every agent that is being asked holds one."""
 
 
 def item_key(item: Item) -> str:
