@@ -115,7 +115,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     # Imports and calls make many objects and few cycles, so the default spends a tenth of a run collecting.
-    gc.set_threshold(50_000, 20, 20)
+    # An analysis makes hardly any but its figures, and ends soon after them.
+    gc.set_threshold(2_000_000 if sys.argv[1:2] == ["analyze"] else 50_000, 20, 20)
     try:
         commands(prog_name="causalrun")
     finally:
