@@ -38,7 +38,7 @@ pub fn sign_flips(values: &[f64], tasks: usize, draws: usize, seed: u64) -> f64 
     // With each group's sum under every pattern at hand, a draw adds a group at a time.
     let sums = rows.chunks(GROUP).flat_map(|group| (0..LANES).map(|signs| signed_sum(group, signs, tasks)));
     let (table, mut chosen) =
-        (Profiles::new(&sums.flatten().collect::<Vec<_>>(), tasks), vec![0; rows.len().div_ceil(GROUP)]);
+        (Profiles::new(&Vec::from_iter(sums).concat(), tasks), vec![0; rows.len().div_ceil(GROUP)]);
     sequential(
         draws,
         seed,

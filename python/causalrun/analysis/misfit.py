@@ -72,7 +72,9 @@ def check(
     testable = (0.5 ** (units - 1.0) < level) | ~misses[chosen, every] | (sizes == sizes[0]).all()
 
     return pl.concat(
-        pl.DataFrame({"cell": cells, "p": _p_values([fit.residuals[a:b] for a, b in pairwise(starts.tolist())], seed)}).select(
+        pl.DataFrame(
+            {"cell": cells, "p": _p_values([fit.residuals[a:b] for a, b in pairwise(starts.tolist())], seed)}
+        ).select(
             "cell",
             cognitive_model=pl.lit(name),
             misfit_p=pl.when(pl.Series(misses[index])).then("p").otherwise(1.0),
@@ -122,7 +124,9 @@ def _fit(rows: pl.DataFrame, circuit: Circuit, values: Array, huber_delta: float
         along = direction.repeat(units, axis=0)
         sums -= along * np.einsum("uq,uq->u", sums, along)[:, None]
     loss = np.bincount(cell, weight * pull * (2 * error - pull)).astype(float)
-    return _Fit(len(circuit.parameters), predicted * scale, slopes, sums, starts, loss)
+    return _Fit(
+        len(circuit.parameters), predicted * scale, slopes, sums.astype(float, copy=False), starts, loss
+    )
 
 
 def _gain(smaller: _Fit, larger: _Fit, cell: int) -> Array:

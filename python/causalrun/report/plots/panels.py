@@ -170,15 +170,20 @@ def label_axis(
 
     Matplotlib's own ticks are five artists each, and would take a third of the time that a report takes.
     """
-    if along == "x" and ticked:
-        _beside(axes, along, list(names), [0] * len(names), TICK)
-        pad += TICK["markersize"]
-    edge = axes.get_xaxis_transform() if along == "x" else axes.get_yaxis_transform()
-    order, aligned = (1, ("center", "top")) if along == "x" else (-1, ("right", "center_baseline"))
-    look = {"size": SMALL_TYPE, "color": MUTED, "ha": aligned[0], "va": aligned[1]} | look
-    moved = offset_copy(edge, axes.get_figure(root=True), *(0, -pad)[::order], units="points")
+    figure, own = axes.get_figure(root=True), {"size": SMALL_TYPE, "color": MUTED, "clip_on": False}
+    if along == "x":
+        if ticked:
+            _beside(axes, along, list(names), [0] * len(names), TICK)
+        edge = offset_copy(
+            axes.get_xaxis_transform(), figure, 0, -pad - ticked * TICK["markersize"], "points"
+        )
+        own |= {"ha": "center", "va": "top"}
+    else:
+        edge = offset_copy(axes.get_yaxis_transform(), figure, -pad, 0, "points")
+        own |= {"ha": "right", "va": "center_baseline"}
     for place, name in names.items():
-        axes.add_artist(Text(*(place, 0)[::order], name, transform=moved, clip_on=False, **look))
+        x, y = (place, 0) if along == "x" else (0, place)
+        axes.add_artist(Text(x, y, name, transform=edge, **own | look))
 
 
 def _beside(axes: Axes, along: Along, places: Any, shares: Any, look: Look) -> None:
