@@ -7,7 +7,7 @@ from causalrun.core.labels import shown_name
 
 STATUSES = ("answered", "unparsed", "truncated", "refused", "failed", "pending")
 EXCERPT_LENGTH = 300
-MANY_ROWS = 200_000
+MANY_ROWS = 120_000
 """Past this many judgments, memory counts for more than time."""
 
 COLUMNS = pl.Schema(

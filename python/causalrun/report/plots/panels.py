@@ -170,7 +170,8 @@ def label_axis(
 
     Matplotlib's own ticks are five artists each, and would take a third of the time that a report takes.
     """
-    figure, own = axes.get_figure(root=True), {"size": SMALL_TYPE, "color": MUTED, "clip_on": False}
+    figure = axes.get_figure(root=True)
+    own: Look = {"size": SMALL_TYPE, "color": MUTED, "clip_on": False}
     if along == "x":
         if ticked:
             _beside(axes, along, list(names), [0] * len(names), TICK)
