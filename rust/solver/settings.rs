@@ -25,7 +25,7 @@ pub fn rival_starts(model: &Model, wide: bool) -> Grid {
     match model.size() {
         ..MOST_ON_A_LATTICE if wide => Grid::lattice(model, FINER),
         ..=MOST_ON_A_LATTICE => Grid::lattice(model, FINE),
-        size => Grid::scattered(model, if wide { 48 } else { (size / 2).clamp(4, 12) }, 16),
+        size => Grid::scattered(model, if wide { 48 } else { (2 * size - 12).clamp(4, 24) }, 16),
     }
 }
 

@@ -118,7 +118,7 @@ def _corrected(fits: pl.DataFrame, options: RatingOptions) -> pl.DataFrame:
     if options.as_published:
         return fits
     # A correlation falls further with a bad unit than it rises with a good one.
-    least = 1 - margins.of_error(1 - pl.col("spearman"), 1 - pl.col("spearman_lo"), upward)[1]
+    least = 1 - margins.of_error(1 - pl.col("spearman"), 1 - pl.col("spearman_lo"), 1.2)[1]
     fits = fits.with_columns(spearman_lo=least.clip(-1))
     steady = pl.col("graph").is_in(options.preset.screened) | (pl.col("ea_hi") - pl.col("ea_lo") < 1e-9)
     floors = zip(("ea_lo", "ea_hi"), margins.with_floor("ea"), strict=True)
