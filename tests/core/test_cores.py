@@ -75,3 +75,11 @@ def test_a_copy_that_hangs_or_dies_loses_nothing_and_is_ended(mishap, tmp_path):
 def test_an_error_in_a_work_is_raised_as_without_copies():
     with pytest.raises(ZeroDivisionError):
         with_spare_cores([int, lambda: 1 / 0, int])
+
+
+def test_a_thread_that_ctrl_c_reached_first_interrupts_the_caller():
+    def interrupted():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side([int, interrupted])

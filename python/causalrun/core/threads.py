@@ -3,10 +3,11 @@
 import asyncio
 import ctypes
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -17,32 +18,42 @@ class _Worker(threading.Thread, Generic[T]):
     def __init__(self, work: Callable[[], T]) -> None:
         super().__init__()
         self.outcome: Future[T | None] = Future()
-        self._work, self._begun = work, threading.Event()
+        self._work, self._begun, self._working = work, threading.Event(), True
         self.start()
         self._begun.wait()
 
     def run(self) -> None:
         try:
-            self._begun.set()
-            self.outcome.set_result(self._work())
+            try:
+                self._begun.set()
+                self.outcome.set_result(self._work())
+            finally:
+                # polars passes Ctrl-C on to any thread, so a second may be on its way. It arrives by here.
+                self._working = False
+                time.sleep(0)
         except KeyboardInterrupt:
             if not self.outcome.done():
                 self.outcome.set_result(None)
         except BaseException as error:
             self.outcome.set_exception(error)
 
+    def result(self) -> T:
+        if (result := self.outcome.result()) is None:
+            raise KeyboardInterrupt
+        return result
+
     def interrupt(self) -> None:
-        if not self.outcome.done():
+        if self._working:
             error = ctypes.py_object(KeyboardInterrupt)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.ident or 0), error)
 
 
 def side_by_side(works: Sequence[Callable[[], T]]) -> list[T]:
-    """Each work's result. The first runs in this thread, and an error or Ctrl-C stops the others."""
+    """Each work's result, which is never None. The first runs here, and its error or Ctrl-C stops all."""
     workers: list[_Worker[T]] = []
     try:
         workers.extend(map(_Worker, works[1:]))
-        return [works[0](), *(cast(T, worker.outcome.result()) for worker in workers)]
+        return [works[0](), *map(_Worker.result, workers)]
     finally:
         for worker in workers:
             worker.interrupt()
