@@ -52,11 +52,19 @@ class _Queue(Generic[T]):
     def offer(self) -> None:
         """Starts a copy, if a core is free and a work is unclaimed."""
         self._copies = [copy for copy in self._copies if _runs(copy)]
-        if len(self._copies) < self._spare and not all(
-            self._claim(n).exists() for n in range(len(self.works))
-        ):
+        claims = map(self._claim, range(len(self.works)))
+        if len(self._copies) >= self._spare or all(claim.exists() for claim in claims):
+            return
+        parent = os.getpid()
+        try:
             with suppress(OSError), warnings.catch_warnings(action="ignore"):
-                self._copies.append(os.fork() or self._serve())
+                if copy := os.fork():
+                    self._copies.append(copy)
+                else:
+                    self._serve()
+        finally:
+            if os.getpid() != parent:  # Whatever happens, a copy never returns to the caller's code.
+                os._exit(0)
 
     def pop(self) -> T:
         work, claim = self.works.pop(), self._claim(len(self.works))
@@ -73,17 +81,14 @@ class _Queue(Generic[T]):
                 os.kill(copy, signal.SIGKILL)
                 os.waitpid(copy, 0)
 
-    def _serve(self) -> int:
-        try:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(_LIFETIME)
-            for number, work in enumerate(self.works):
-                with suppress(FileExistsError), self._claim(number).open("xb") as file:
-                    pickle.dump(work(), file)
-                    file.flush()
-                    os.link(file.name, self._claim(number).with_suffix(".done"))
-        finally:
-            os._exit(0)
+    def _serve(self) -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_LIFETIME)
+        for number, work in enumerate(self.works):
+            with suppress(FileExistsError), self._claim(number).open("xb") as file:
+                pickle.dump(work(), file)
+                file.flush()
+                os.link(file.name, self._claim(number).with_suffix(".done"))
 
     def _claim(self, number: int) -> Path:
         return self._folder / str(number)
