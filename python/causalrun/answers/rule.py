@@ -34,7 +34,8 @@ LABEL = re.compile(
 RETRACTION = re.compile(
     rf"{WORD}(?:wait|hold on|actually|hm+|sorry|oops|correct(?:ion|ed)|mistaken?|misread|revis[ei]\w+|edit"
     r"|reconsider\w*|on (?:second|reflection|closer)|(?:scratch|ignore) (?:that|this|my)|i meant?|nein"
-    r"|take (?:that|it) back|changed? my (?:mind|answer)|never ?mind|disregard|kidding|not really|or (?:not|maybe|perhaps|rather)"
+    r"|take (?:that|it) back|changed? my (?:mind|answer)"
+    r"|never ?mind|disregard|kidding|not really|or (?:not|maybe|perhaps|rather)"
     r"|let me (?:re|double|check|think|correct)\w*|final answer(?=:)|(?<=\.\. )not"
     r"|(?:that|this|i|it|answer)(?:'s|'m| is| was| am) (?:wrong|incorrect|too|not (?:right|correct|it)))\b"
 )
@@ -47,7 +48,8 @@ _CAVEAT = re.compile(r"(?:however|but|although)\b.*\b(?:may|might|note|keep in m
 _SUPPOSED = re.compile(
     rf"{WORD}(?:if|unless|whether|suppos\w+|example|at first|first (?:thought|guess|glance|instinct)|draft"
     r"|initial\w*|tempt\w+|naive\w*|(?:reply|answer) with|anything but|sometimes|in some|partly"
-    r"|you (?:said|wrote|suggest\w*)|(?:previous|earlier) answer was|previously said|(?:thought|thinking)(?=:)"
+    r"|you (?:said|wrote|suggest\w*)|(?:previous|earlier) answer was|previously said"
+    r"|(?:thought|thinking)(?=:)"
     r"|(?:might|may|could|some|many|people|others)(?: would)? (?:think|say|expect|guess|answer|be))\b"
 )
 _DENIED = re.compile(

@@ -184,7 +184,9 @@ def estimate(
 
     tasks = pl.DataFrame({"cell": np.repeat(rows.cells.to_numpy(), len(names)), "task": names * count})
     return Estimates(
-        pl.DataFrame([rows.cells, *_columns(job.named(None, measures, len(names)), {**RANGES, **design.measures})]),
+        pl.DataFrame(
+            [rows.cells, *_columns(job.named(None, measures, len(names)), {**RANGES, **design.measures})]
+        ),
         tasks.hstack(_columns({"observed": measures[:, : len(names)].reshape(-1, 4)}, RANGES)),
         _all_fits(job, measures, len(names)),
         [
