@@ -183,7 +183,8 @@ mod tests {
             let intervals = Intervals::new(5, percentiles);
             let found = intervals.of([&[3.0], &values[..]].concat(), Some(&times));
             assert_eq!(found, intervals.of(repeated.clone(), None));
-            assert!(found[1] < -15.0 && found[2] > 15.0);
+            let reach = 21.0 * intervals.stretch.unwrap_or(0.0);
+            assert_eq!(found[1..3], if percentiles { [-19.0, 15.0] } else { [3.0 - reach, 3.0 + reach] });
         }
     }
 }
