@@ -9,6 +9,9 @@ use crate::lanes::{Float, Frames, Kernel, LANES};
 /// The curvature is summed in squares of this many parameters a side, whose sums stay in registers.
 const TILE: usize = 4;
 
+/// Each version of the mutation sampler's loss is for chains shorter than one of these.
+const CHAIN_LIMITS: [f64; 7] = [8.0, 16.0, 24.0, 32.0, 40.0, 52.0, f64::MAX];
+
 /// The loss, recorded.
 pub struct Recorded<'a> {
     circuit: &'a Circuit,
@@ -23,7 +26,7 @@ impl<'a> Recorded<'a> {
     pub fn new(circuit: &'a Circuit, shape: &Shape) -> Result<Self, TooLarge> {
         let (model, size) = (&shape.model, shape.model.size());
         let (mut versions, mut matters) = (Vec::new(), Vec::new());
-        for &limit in if model.has_kinks() { &[12.0, 24.0, 40.0, f64::MAX][..] } else { &[f64::MAX] } {
+        for &limit in if model.has_kinks() { &CHAIN_LIMITS[..] } else { &[f64::MAX] } {
             let (predictions, slopes) = if model.is_circuit() {
                 let parameters = circuit.inputs(shape.rows.trial.clone());
                 let predictions = model.record_up_to(&parameters, limit as usize)?;

@@ -38,6 +38,8 @@ impl<T: Float> Descent<T> {
 
         let mut ends = Fits::new(jobs.len(), shape.model.size());
         // A lane takes a run of jobs. Neighbours mostly share a problem, whose terms can then stay in place.
+        // Jobs that come in order of chain length must stay side by side instead.
+        let longest_run = if shape.model.has_kinks() { 1 } else { usize::MAX };
         let (mut runs, mut vacant, mut next) = (vec![0..0; busy], Vec::from_iter(0..busy), 0);
         vectorised(
             self.arch,
@@ -48,7 +50,7 @@ impl<T: Float> Descent<T> {
                     let held = run.next().map(|job| jobs[job].problem);
                     if run.start == run.end {
                         // Runs shorten towards the end, so that the lanes finish together.
-                        let length = (jobs.len() - next).div_ceil(2 * most * LANES);
+                        let length = (jobs.len() - next).div_ceil(2 * most * LANES).min(longest_run);
                         (*run, next) = (next..next + length, next + length);
                     }
                     let Some(job) = jobs[run.clone()].first() else {

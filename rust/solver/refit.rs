@@ -1,5 +1,7 @@
 //! Fits of problems that differ little from one already solved, as resamples do from their cell.
 
+use std::cmp::Reverse;
+
 use super::newton::Newton;
 use super::pool::Job;
 use super::shape::{Fits, Problems};
@@ -218,6 +220,11 @@ impl Leftovers {
         let Solver { shape, single, double, .. } = solver;
         let starts = self.owners.iter().zip(self.starts.chunks(shape.model.size()));
         let mut jobs: Vec<Job> = starts.map(|(&problem, start)| Job { problem, start }).collect();
+        if shape.model.has_kinks() {
+            // A frame costs as much as its longest chain, so like lengths go together.
+            let length = |job: &Job| job.start[job.start.len() - 1] as u32;
+            jobs.sort_by_cached_key(|job| Reverse(length(job)));
+        }
         if let Some((single, _)) = single {
             let ends = single.run(shape, &self.problems, &jobs, Some(&self.known), tolerance);
             jobs.iter().enumerate().for_each(|(index, job)| self.known.improve(job.problem, &ends, index));
